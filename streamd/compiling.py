@@ -1,0 +1,30 @@
+"""How kernels are compiled, and the array types that they share."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+import numba.extending
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.floating[Any]]
+Rows = NDArray[Any]
+"""A structured array."""
+Row = Any
+"""One element of a structured array. Inside a kernel its fields are attributes."""
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Fused multiply-add is the only liberty taken: NaN keeps its meaning and sums keep their order.
+_OPTIONS = {"error_model": "numpy", "fastmath": {"contract"}}
+
+
+def kernel(function: Function) -> Function:
+    """Compile for the CPU on first use, and cache the result on disk."""
+    return cast(Function, numba.njit(cache=True, nogil=True, **_OPTIONS)(function))
+
+
+def inlined(function: Function) -> Function:
+    """Let kernels of any target call a plain function, at no cost for the call."""
+    return cast(Function, numba.extending.register_jitable(forceinline=True, **_OPTIONS)(function))

@@ -1,0 +1,1 @@
+"""The oculomotor plant: its equations, its fit to a saccade, and a stream's running estimate."""

@@ -1,0 +1,1 @@
+"""Samples in; saccades and fixations out."""

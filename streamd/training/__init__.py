@@ -1,0 +1,1 @@
+"""Builds a matcher model from a labelled corpus."""
