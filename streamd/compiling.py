@@ -1,18 +1,10 @@
-"""How kernels are compiled, and the array types that they share."""
+"""How kernels are compiled."""
 
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
 import numba.extending
-import numpy as np
-from numpy.typing import NDArray
-
-Floats = NDArray[np.floating[Any]]
-Rows = NDArray[Any]
-"""A structured array."""
-Row = Any
-"""One element of a structured array. Inside a kernel its fields are attributes."""
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 

@@ -8,7 +8,8 @@ import math
 
 import numpy as np
 
-from streamd.compiling import Floats, Row, Rows, inlined, kernel
+from streamd.arrays import Floats, Row, Rows
+from streamd.compiling import inlined, kernel
 
 MIN_STEPS = 30  # with fewer, k's standard error is as large as its range across people
 OUTLIER_QUANTILE = 0.999

@@ -4,10 +4,11 @@ from typing import cast
 
 import numpy as np
 
-from streamd.compiling import Floats, Row, Rows, kernel
+from streamd.arrays import Floats, Row, Rows
+from streamd.compiling import kernel
 from streamd.plant.kernel import PARAMETERS, build_fit, workspace
 from streamd.plant.model import Plant
-from streamd.segmenter.movement import BEFORE_MS
+from streamd.segmenter.movement import BEFORE_MS, traced_saccades
 
 # One build for every batch size, so that a fit is the same alone as in company. Fewer lanes are no
 # quicker for a single saccade, because the compiler then unrolls where it should vectorise.
@@ -43,19 +44,21 @@ def prior_plant(displacement_deg: Floats) -> Floats:
     return prior
 
 
-def fit_plants(saccades: Rows) -> Rows:
-    """One `FIT` for each `MOVEMENT` in `saccades`."""
-    fits = np.empty(len(saccades), FIT)
+def fit_plants(movements: Rows) -> Rows:
+    """One `FIT` for each `MOVEMENT`. A fixation's is all NaN."""
+    fits = np.empty(len(movements), FIT)
     fits.view(np.float32)[:] = np.nan
-    displacement_deg = np.abs(saccades["displacement_deg"])
-    rows, axes = np.nonzero((displacement_deg >= MIN_DISPLACEMENT_DEG) & (saccades["duration_ms"] > 0)[:, None])
-    by_length = np.argsort(saccades["duration_ms"][rows])  # a block takes as long as its longest saccade
+    if not len(movements):
+        return cast(Rows, fits)
+    displacement_deg = np.abs(movements["displacement_deg"])
+    rows, axes = np.nonzero((displacement_deg >= MIN_DISPLACEMENT_DEG) & traced_saccades(movements)[:, None])
+    by_length = np.argsort(movements["duration_ms"][rows])  # a block takes as long as its longest saccade
     rows, axes = rows[by_length], axes[by_length]
     priors = prior_plant(displacement_deg[rows, axes])
     work = np.zeros(1, _WORKSPACE)
     for first in range(0, len(rows), LANES):
         block = slice(first, first + LANES)
-        _fit_lanes(work, _load(work[0], saccades, rows[block], axes[block], priors[block]))
+        _fit_lanes(work, _load(work[0], movements, rows[block], axes[block], priors[block]))
         _unload(work[0], fits, rows[block], axes[block])
     return cast(Rows, fits)
 

@@ -16,7 +16,8 @@ from typing import Any
 
 import numpy as np
 
-from streamd.compiling import Floats, Row, Rows, inlined
+from streamd.arrays import Floats, Row, Rows
+from streamd.compiling import inlined
 from streamd.plant import model
 from streamd.plant.model import HALF, ONE, ZERO, Globe, Motion, Muscle, Plant, Real, advance, discretise
 

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from streamd.compiling import Floats, kernel
+from streamd.arrays import Floats
+from streamd.compiling import kernel
 from streamd.plant.model import ZERO, Motion, Plant, advance, discretise
 
 

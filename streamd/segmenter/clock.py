@@ -1,10 +1,12 @@
 """Turns a tracker's timestamps into a steady stream time, and watches the signal's health."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
-from streamd.compiling import Floats, Row, Rows, inlined, kernel
+from streamd.arrays import Floats, Row, Rows
+from streamd.compiling import inlined, kernel
 
 SIGNAL_LOST_AFTER_S = 1.0  # longer than a blink, shorter than a change of seats
 CLOCK_JUMP_S = 0.5  # a stamp further back than this belongs to another clock
@@ -15,13 +17,27 @@ _LONGEST_INTERVAL_S = 0.05  # 30 Hz, with a margin; a longer step is a gap
 _SPLICE_S = 0.25  # stream time put between two clocks, so that no saccade spans them
 _MAX_STAMP_S = 1e12  # beyond this a double no longer holds a sample interval
 
-QUALITY, SIGNAL_LOST, CLOCK_JUMP = 0, 1, 2
+_QUALITY, _SIGNAL_LOST, _SIGNAL_FROZEN, _CLOCK_JUMP = range(4)
+_KINDS = ("quality", "signal_lost", "signal_frozen", "clock_jump")
 
-MARK = np.dtype(
+
+class Mark(NamedTuple):
+    """A report on the last second of signal if `kind` is "quality", and otherwise the reason for a break."""
+
+    kind: str
+    t: float
+    origin_s: float  # source time minus stream time
+    rate_hz: float = math.nan
+    missing_fraction: float = math.nan
+    noise_deg: float = math.nan
+    dropped_samples: int = 0
+
+
+_MARK = np.dtype(
     [
         ("kind", "i8"),
         ("t", "f8"),
-        ("origin_s", "f8"),  # source time minus stream time
+        ("origin_s", "f8"),
         ("rate_hz", "f8"),
         ("missing_fraction", "f8"),
         ("noise_deg", "f8"),
@@ -44,6 +60,7 @@ _STATE = np.dtype(
         ("jitter_s", "f8"),
         ("noise_deg", "f8"),
         ("last_valid_t", "f8"),
+        ("repeating", "?"),
         ("lost", "?"),
         ("next_report_t", "f8"),
         ("samples", "i8"),  # these two count since the last report
@@ -72,16 +89,16 @@ class Clock:
         """Source time minus stream time; NaN before the first sample."""
         return float(self._state["origin_s"][0]) if self._state["started"][0] else math.nan
 
-    def steady(self, samples: Floats) -> tuple[Floats, Rows]:
+    def steady(self, samples: Floats) -> tuple[Floats, list[Mark]]:
         """Retime `samples` (n, 3: source time, x, y).
 
         Returns the samples kept (m, 4: stream time, x, y, sampling interval; x is NaN where the
-        eye was lost) and the `MARK`s that fell among them.
+        eye was lost) and the marks that fell among them.
         """
         steadied = np.empty((len(samples), 4))
-        marks = np.empty(3 * len(samples), MARK)
+        marks = np.empty(3 * len(samples), _MARK)
         kept, marked = _steady(self._state, samples, steadied, marks)
-        return steadied[:kept], marks[:marked].copy()
+        return steadied[:kept], [Mark(_KINDS[kind], *rest) for kind, *rest in marks[:marked].tolist()]
 
 
 @inlined
@@ -140,8 +157,8 @@ def _steady(state: Rows, samples: Floats, steadied: Floats, marks: Rows) -> tupl
                 continue
             if stamp < clock.t - CLOCK_JUMP_S:
                 t = stamp = clock.t + _SPLICE_S
-                clock.origin_s, clock.steps = source_s - t, 0
-                _mark(marks[marked], clock, CLOCK_JUMP, t)
+                clock.origin_s, clock.steps, clock.last_valid_t = source_s - t, 0, t
+                _mark(marks[marked], clock, _CLOCK_JUMP, t)
                 marked += 1
             else:
                 _learn_rhythm(clock, step)
@@ -153,21 +170,25 @@ def _steady(state: Rows, samples: Floats, steadied: Floats, marks: Rows) -> tupl
 
         if not clock.lost and t - clock.last_valid_t > SIGNAL_LOST_AFTER_S:
             clock.lost = True
-            _mark(marks[marked], clock, SIGNAL_LOST, clock.last_valid_t + SIGNAL_LOST_AFTER_S)
+            frozen = clock.repeating and t - clock.t < _LONGEST_INTERVAL_S
+            kind = _SIGNAL_FROZEN if frozen else _SIGNAL_LOST
+            _mark(marks[marked], clock, kind, clock.last_valid_t + SIGNAL_LOST_AFTER_S)
             marked += 1
         if t >= clock.next_report_t:
-            _mark(marks[marked], clock, QUALITY, t)
+            _mark(marks[marked], clock, _QUALITY, t)
             marked += 1
             clock.next_report_t = np.floor(t) + 1
             clock.samples = clock.missing = 0
 
         clock.samples += 1
+        clock.repeating = x == clock.last_x and y == clock.last_y
         if abs(x) <= MAX_ANGLE_DEG and abs(y) <= MAX_ANGLE_DEG:
             # A running median of the distance between samples, which saccades hardly move.
             farther = (x - clock.last_x) ** 2 + (y - clock.last_y) ** 2 > clock.noise_deg**2
             nudge = 4 * clock.interval_s
             clock.noise_deg = max(clock.noise_deg * (1 + nudge if farther else 1 - nudge), 1e-4)
-            clock.last_valid_t, clock.lost = t, False
+            if not clock.repeating:
+                clock.last_valid_t, clock.lost = t, False
         else:
             x = y = math.nan
             clock.missing += 1

@@ -8,7 +8,8 @@ from dataclasses import astuple, fields
 
 import numpy as np
 
-from streamd.compiling import Floats, Row, Rows, inlined, kernel
+from streamd.arrays import Floats, Row, Rows
+from streamd.compiling import inlined, kernel
 from streamd.segmenter.movement import (
     AFTER_MS,
     BEFORE_MS,
@@ -45,6 +46,7 @@ _STATE = np.dtype(
         ("ringing_until_t", "f8"),
         ("held_size_deg", "f8"),
         ("still_since_t", "f8"),
+        ("previous_deg", "f8", 2),
         ("fixation_from_t", "f8"),  # what came before has been released, or is no fixation
         ("moving", _BURST),  # the burst of speed under way
         ("held", _BURST),  # the latest to finish; active until released
@@ -177,7 +179,8 @@ def _describe(state: Row, movement: Row, t: float, trace_t: float, points: int) 
         movement.sampled[index] = min(abs(now - a.t), abs(b.t - now)) <= 0.0005
     origin = BEFORE_MS if movement.kind == SACCADE else 0
     for axis in range(2):
-        start_deg = movement.trace_deg[axis, origin]
+        start_deg = movement.position_deg[axis] = movement.trace_deg[axis, origin]
+        movement.previous_deg[axis] = state.previous_deg[axis]
         for index in range(TRACE_MS):
             movement.trace_deg[axis, index] = movement.trace_deg[axis, index] - start_deg if index < points else 0
     for index in range(points, TRACE_MS):
@@ -199,6 +202,7 @@ def _release_saccade(state: Row, t: float, movements: Rows, written: int) -> int
     fits = duration_ms <= LONGEST_MS
     saccade.duration_ms = duration_ms if fits else 0
     _describe(state, saccade, t, start.t - BEFORE_MS / 1000, BEFORE_MS + duration_ms + AFTER_MS + 1 if fits else 0)
+    state.previous_deg[0], state.previous_deg[1] = end.x - start.x, end.y - start.y
     return written + 1
 
 
@@ -282,6 +286,7 @@ def _interrupt(state: Row, t: float, movements: Rows, written: int) -> int:
     written = _release_fixation(state, _at(state, last).t - _SETTLING_S, t, movements, written)
     state.moving.active = state.held.active = 0
     state.first = state.cursor = state.count
+    state.previous_deg[0] = state.previous_deg[1] = 0.0
     return written
 
 

@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from streamd.arrays import Rows
+
 SACCADE, FIXATION = 1, 2
 
 BEFORE_MS = 24
@@ -19,7 +21,9 @@ MOVEMENT = np.dtype(
         ("start_s", "f8"),
         ("end_s", "f8"),
         ("interval_s", "f8"),  # between samples
+        ("position_deg", "f8", 2),  # where it started
         ("displacement_deg", "f8", 2),
+        ("previous_deg", "f8", 2),  # the displacement of the saccade before; zeros after a gap
         ("amplitude_deg", "f8"),
         ("peak_velocity_deg_s", "f8"),
         ("still_s", "f8"),  # since the last saccade or gap
@@ -31,3 +35,8 @@ MOVEMENT = np.dtype(
     ],
     align=True,
 )
+
+
+def traced_saccades(movements: Rows) -> Rows:
+    """Which of `movements` are saccades short enough to have a trace."""
+    return np.asarray((movements["kind"] == SACCADE) & (movements["duration_ms"] > 0))

@@ -4,8 +4,10 @@ import math
 
 import numpy as np
 
-from streamd.compiling import Floats, Rows, kernel
+from streamd.arrays import Floats, Rows
+from streamd.compiling import kernel
 from streamd.segmenter.movement import SHORTEST_FIXATION_MS
+from streamd.shape.context import CONTEXT, squash, write_context
 
 _FRAME_MS = SHORTEST_FIXATION_MS
 _BINS = _FRAME_MS // 2
@@ -14,20 +16,23 @@ _BAND_EDGES = np.array([0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 12, 14, 17, 20, 24, 28
 _BANDS = len(_BAND_EDGES) - 1
 _LAGS_MS = np.array([1, 2, 4, 8, 16, 32, 48])
 _DRIFT_MS = np.array([0, 8, 16, 24, 32, 48, 64, 96, 128, 192])
+_PATH_MS = np.array([2, 4, 6, 8, 12, 16, 20, 24, 32, 40, 48, 64, 80, 96, 128, 160, 208, 256])
 _FLOOR = 1e-9  # deg^2: under the rounding of any tracker
 
 _phase = 2 * np.pi * np.outer(np.arange(_FRAME_MS), np.arange(_BINS)) / _FRAME_MS
 _taper = np.hanning(_FRAME_MS + 2)[1:-1, None] / math.sqrt(_FRAME_MS)
 _FOURIER = np.hstack([_taper * np.cos(_phase), _taper * np.sin(_phase)]).astype(np.float32)
 
-_CONTEXT = 3
-WIDTH = _CONTEXT + 4 * _BANDS + 2 * (len(_LAGS_MS) + len(_DRIFT_MS) - 1 + 2)
+_SPECTRA = CONTEXT + 1
+WIDTH = _SPECTRA + 4 * _BANDS + 2 * (len(_LAGS_MS) + len(_DRIFT_MS) - 1 + len(_PATH_MS) + 2)
+NOISE_COLUMNS = _SPECTRA + 4 * np.arange(2, 11)
+"""Power from 31 to 187 Hz, which says more about the tracker than about the task or the person."""
 
 
-def fixation_shapes(fixations: Rows) -> Floats:
-    """(n, `WIDTH`) float32, for `MOVEMENT` rows."""
-    shapes = np.empty((len(fixations), WIDTH), np.float32)
-    _describe(fixations, _FOURIER, shapes)
+def fixation_shapes(movements: Rows, rows: Rows) -> Floats:
+    """(len(rows), `WIDTH`) float32, for those `rows` of `movements`, which are fixations."""
+    shapes = np.empty((len(rows), WIDTH), np.float32)
+    _describe(movements, rows, _FOURIER, shapes)
     return shapes
 
 
@@ -57,14 +62,13 @@ def _cross_spectra(trace: Floats, duration_ms: int, fourier: Floats) -> Floats:
 
 
 @kernel
-def _describe(fixations: Rows, fourier: Floats, shapes: Floats) -> None:
-    for index in range(len(fixations)):
-        fixation, row = fixations[index], shapes[index]
+def _describe(movements: Rows, rows: Rows, fourier: Floats, shapes: Floats) -> None:
+    for index in range(len(rows)):
+        fixation, row = movements[rows[index]], shapes[index]
         duration_ms = fixation.duration_ms
-        row[0] = math.log(duration_ms)
-        row[1] = math.log(max(1000 * fixation.interval_s, 1.0))
-        row[2] = math.log(min(max(fixation.still_s, 0.02), 2.0))
-        column = _CONTEXT
+        write_context(row, fixation)
+        row[CONTEXT] = math.log(duration_ms)
+        column = _SPECTRA
 
         spectra = _cross_spectra(fixation.trace_deg, duration_ms, fourier)
         level = 0.0
@@ -87,7 +91,10 @@ def _describe(fixations: Rows, fourier: Floats, shapes: Floats) -> None:
                 column += 1
             for piece in range(len(_DRIFT_MS) - 1):
                 start, stop = min(_DRIFT_MS[piece], duration_ms), min(_DRIFT_MS[piece + 1], duration_ms)
-                row[column] = math.asinh(1000 * (path[stop] - path[start]) / (_DRIFT_MS[piece + 1] - _DRIFT_MS[piece]))
+                row[column] = squash(1000 * (path[stop] - path[start]) / (_DRIFT_MS[piece + 1] - _DRIFT_MS[piece]))
+                column += 1
+            for ms in _PATH_MS:
+                row[column] = squash(squash(path[min(ms, duration_ms)] / 0.06))
                 column += 1
             second = third = fourth = 1e-12
             for ms in range(duration_ms - 3):

@@ -1,0 +1,1 @@
+"""Holds a live source's samples until the pipeline is ready for them."""

@@ -1,0 +1,1 @@
+"""The threads, timers and sockets round the pipeline."""

@@ -1,0 +1,1 @@
+"""Turns movements into evidence, and evidence into log-likelihood ratios."""

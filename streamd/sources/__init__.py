@@ -1,0 +1,1 @@
+"""Where gaze comes from. Whatever the source, it leaves here as seconds and degrees."""

@@ -1,0 +1,41 @@
+"""What every source provides, plugins included."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Self
+
+from streamd.arrays import Floats
+from streamd.events import Origin
+
+
+@dataclass(frozen=True)
+class Interruption:
+    """A break in a stream, after which someone else may be looking."""
+
+    reason: str
+
+
+class Source(ABC):
+    """One stream of gaze. Constructing it opens it, and raises `StreamdError` if it cannot be read."""
+
+    name: str
+    origin: Origin = "replay"
+    live = False
+    """Whether samples arrive by themselves, rather than when asked for."""
+
+    @abstractmethod
+    def chunks(self) -> Iterator[Floats | Interruption]:
+        """Arrays (n, 3): source time in seconds, then x and y in degrees, y up, NaN where the eye was lost.
+
+        A live source yields several times a second, an empty array if need be, and reconnects by itself.
+        """
+
+    def close(self) -> None:  # noqa: B027  (most sources hold nothing between reads)
+        """Release the device or connection."""
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()

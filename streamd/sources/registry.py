@@ -1,0 +1,62 @@
+"""Opens a source by what the user typed: a scheme such as `lsl:NAME`, or a file."""
+
+import os
+from collections.abc import Iterator
+from functools import cache
+from importlib.metadata import EntryPoint, entry_points
+from pathlib import Path
+
+import numpy as np
+
+from streamd.arrays import Floats
+from streamd.errors import StreamdError, listed
+from streamd.sources.base import Interruption, Source
+from streamd.sources.options import NO_OPTIONS, SourceOptions
+
+SourceLike = Source | str | os.PathLike[str]
+
+
+@cache
+def _plugins(group: str) -> dict[str, EntryPoint]:
+    return {entry.name: entry for entry in entry_points(group=group)}
+
+
+def open_source(source: SourceLike, options: SourceOptions = NO_OPTIONS) -> Source:
+    """Open a file, or a scheme with an optional address. A source that is already open passes through."""
+    if isinstance(source, Source):
+        return source
+    plugin = _plugins("streamd.sources").get(source.partition(":")[0]) if isinstance(source, str) else None
+    opened: Source = (plugin or _reader(os.fspath(source))).load()(os.fspath(source), options)
+    return opened
+
+
+def open_recording(source: SourceLike, options: SourceOptions = NO_OPTIONS) -> Source:
+    """As `open_source`, for work that needs the stream to end."""
+    scheme = isinstance(source, str) and source.partition(":")[0] in _plugins("streamd.sources")
+    if scheme or (isinstance(source, Source) and source.live):
+        name = source.name if isinstance(source, Source) else source
+        raise StreamdError(f"{name} is a live source, and this needs a recording. Give a file, or use streamd run.")
+    return open_source(source, options)
+
+
+def samples_of(source: Source) -> Iterator[Floats]:
+    """A source's samples. Its interruptions still show, as gaps in time."""
+    return (chunk for chunk in source.chunks() if not isinstance(chunk, Interruption))
+
+
+def read_recording(source: SourceLike, options: SourceOptions = NO_OPTIONS) -> Floats:
+    """All of a recording, (n, 3): seconds, then x and y in degrees."""
+    with open_recording(source, options) as opened:
+        return np.concatenate([np.empty((0, 3)), *samples_of(opened)])
+
+
+def _reader(name: str) -> EntryPoint:
+    path, readers = Path(name), _plugins("streamd.readers")
+    if not os.path.isfile(name):  # noqa: PTH113  (Path.is_file raises on some names)
+        schemes = listed(sorted(_plugins("streamd.sources")))
+        cause = "is a folder" if os.path.isdir(name) else "does not exist"  # noqa: PTH112
+        raise StreamdError(f"{name} {cause}. Give the path of a recording, or a live source ({schemes}).")
+    suffixes = [suffix for suffix in readers if path.name.lower().endswith(f".{suffix}")]
+    if not suffixes:
+        raise StreamdError(f"{name} is not a kind of file that streamd reads. Export it as {listed(sorted(readers), 20)}.")
+    return readers[max(suffixes, key=len)]

@@ -1,0 +1,1 @@
+"""Enrolments on disk."""
