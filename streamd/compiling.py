@@ -20,3 +20,15 @@ def kernel(function: Function) -> Function:
 def inlined(function: Function) -> Function:
     """Let kernels of any target call a plain function, at no cost for the call."""
     return cast(Function, numba.extending.register_jitable(forceinline=True, **_OPTIONS)(function))
+
+
+@numba.njit(cache=True, nogil=True, fastmath={"contract", "reassoc"})
+def _dot(left, right):  # type: ignore[no-untyped-def]
+    total = left.dtype.type(0)
+    for index in range(len(left)):
+        total += left[index] * right[index]
+    return total
+
+
+dot: Callable[[Any, Any], float] = _dot
+"""The one sum that may be reordered, so that it vectorises. BLAS costs more to call than these take."""

@@ -5,43 +5,77 @@ alike. The shift is removed by centring on a cohort: other people with the same 
 told from the spectrum of the noise in fixations, never from a rate or a name.
 """
 
+import math
+from typing import NamedTuple
+
 import numpy as np
 
 from streamd.arrays import Floats, Rows
+from streamd.compiling import kernel
 from streamd.matcher.evidence import NOISE
 from streamd.matcher.model import Model
 
 BUILT_IN = 0
 """The cohort of the model's own training people. Others are numbered from 1."""
 
-FAMILIAR_WITHIN = 5.0  # see `strangeness`; docs/decisions.md has what real trackers score
-_ALIKE_WITHIN = 0.35  # see `_difference`
+ALIKE_WITHIN = 5.0  # see `strangeness`; docs/decisions.md has what real trackers score
+
+# How far people on one tracker differ in each band's log power. The third band holds the overall level.
+_SPREAD = np.array([0.2, 0.1, 0.7, 0.1, 0.1, 0.12, 0.14, 0.16, 0.2], np.float32)
+_SAMPLED = 256
 
 
-def strangeness(model: Model, evidence: Floats) -> Floats:
-    """Mean squared standard deviations from the nearest kind of signal in training. About 1 at home."""
-    offsets = NOISE.mean(evidence)[..., None, None, :] - model.noise_means[:, None, :]
-    return np.asarray(((offsets @ model.noise_whitening) ** 2).mean(axis=-1).min(axis=(-1, -2)))
+class Signals(NamedTuple):
+    """Gaussians over noise spectra. The built-in cohort has one for each kind of signal in training."""
+
+    means: Floats
+    whitening: Floats
+    cohorts: Rows
 
 
-def difference(noise: Floats, other: Floats) -> Floats:
-    """The root mean square difference of two spectra, in log power. Their levels count less than their shapes."""
-    return np.asarray(np.sqrt(np.mean(((noise - other) * _BAND_WEIGHTS) ** 2, axis=-1)))
+@kernel
+def strangeness(signals: Signals, cohort: int, noise: Floats) -> float:
+    """Mean squared standard deviations from the cohort's nearest kind of signal. About 1 for its own."""
+    least = math.inf
+    for kind in range(len(signals.cohorts)):
+        if signals.cohorts[kind] == cohort:
+            total = 0.0
+            for axis in range(len(noise)):
+                deviation = 0.0
+                for band in range(len(noise)):
+                    deviation += (noise[band] - signals.means[kind, band]) * signals.whitening[kind, band, axis]
+                total += deviation**2
+            least = min(least, total / len(noise))
+    return least
 
 
-_BAND_WEIGHTS = np.array([1, 1, 0.25, 1, 1, 1, 1, 1, 1], np.float32)  # the third band holds the level
+@kernel
+def _strangenesses(signals: Signals, cohort: int, spectra: Floats) -> Floats:
+    return np.array([strangeness(signals, cohort, noise) for noise in spectra], np.float64)
 
 
-def assign_cohorts(model: Model, templates: Floats) -> Rows:
-    """A cohort number for each template."""
-    cohorts, noise = np.full(len(templates), BUILT_IN), NOISE.mean(templates)
-    waiting = np.flatnonzero(strangeness(model, templates) > FAMILIAR_WITHIN)
+def built_in_signals(model: Model) -> Signals:
+    return Signals(model.noise_means, model.noise_whitening, np.full(len(model.noise_means), BUILT_IN))
+
+
+def unfamiliarity(model: Model, evidence: Floats) -> Floats:
+    """The `strangeness` to the model of each row's signal."""
+    return _strangenesses(built_in_signals(model), BUILT_IN, NOISE.mean(evidence))
+
+
+def assign_cohorts(model: Model, evidence: Floats) -> tuple[Rows, Signals]:
+    """A cohort number for each row, and the cohorts' signals."""
+    cohorts, noise = np.full(len(evidence), BUILT_IN), NOISE.mean(evidence)
+    signals, waiting = built_in_signals(model), np.flatnonzero(unfamiliarity(model, evidence) > ALIKE_WITHIN)
     while len(waiting):
-        # Start where the signals lie thickest, so that an outlier founds no cohort of its own kind's edge.
-        sample = noise[waiting[:: -(-len(waiting) // 256)]]
-        near = difference(sample[:, None], sample) < _ALIKE_WITHIN
-        centre = sample[near[near.sum(axis=1).argmax()]].mean(axis=0)
-        members = difference(noise[waiting], centre) < _ALIKE_WITHIN
-        cohorts[waiting[members]] = cohorts.max() + 1
+        # Start where the signals lie thickest, so that an outlier does not split its own kind in two.
+        sample = noise[waiting[:: math.ceil(len(waiting) / _SAMPLED)]]
+        near = (((sample[:, None] - sample) / _SPREAD) ** 2).mean(axis=-1) <= ALIKE_WITHIN
+        number = int(signals.cohorts.max()) + 1
+        kind = (sample[near[near.sum(axis=1).argmax()]].mean(axis=0), np.diag(1 / _SPREAD), number)
+        signals = Signals(*(np.concatenate([old, [new]]) for old, new in zip(signals, kind, strict=True)))
+        distances = _strangenesses(signals, number, noise[waiting])
+        members = distances <= max(ALIKE_WITHIN, distances.min())
+        cohorts[waiting[members]] = number
         waiting = waiting[~members]
-    return cohorts
+    return cohorts, signals

@@ -89,7 +89,7 @@ def _pareto_whitening(takes: list[Take]) -> Floats:
         sums = summed(take, np.zeros((len(take.released_s), WIDTH), np.float32), spans_s)
         fits[take.recording.user].append(PARETO.mean(sums[sums[:, PARETO.weight] > 0]))
     people = [person for person in map(np.concatenate, fits.values()) if len(person)]
-    return (_whitening(_within(people), 1e-4) / 2).astype(np.float32)
+    return np.ascontiguousarray(_whitening(_within(people), 1e-4) / 2, np.float32)
 
 
 def _kinds_of_signal(corpus: Corpus, takes: list[Take]) -> tuple[Floats, Floats]:

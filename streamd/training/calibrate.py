@@ -7,9 +7,9 @@ from scipy import optimize, special
 
 from streamd.arrays import Floats, Rows
 from streamd.errors import StreamdError
-from streamd.matcher.evidence import SCORED
-from streamd.matcher.gallery import make_cohort
-from streamd.matcher.likelihood import TERMS
+from streamd.matcher.evidence import SCORED, WIDTH
+from streamd.matcher.gallery import make_templates
+from streamd.matcher.likelihood import TERMS, contributions
 from streamd.matcher.model import Model
 from streamd.training.takes import Corpus, Take, summed
 
@@ -29,8 +29,11 @@ def hold_trials(corpus: Corpus, takes: list[Take], model: Model, seed: int) -> T
     random = np.random.default_rng(seed)
     takes = [take for take in takes if take.treatment == "none" and not take.disguise and len(take.released_s)]
     evidence = [corpus.evidence(model, take) for take in takes]
-    templates = np.concatenate([summed(take, rows, [(0, random.choice(_ENROLMENTS_S))]) for take, rows in zip(takes, evidence, strict=True)])
-    cohort = make_cohort(model, np.arange(len(takes)), templates, built_in=True, centred=False)
+    enrolments = np.concatenate([summed(take, rows, [(0, random.choice(_ENROLMENTS_S))]) for take, rows in zip(takes, evidence, strict=True)])
+    numbers, uncentred = np.arange(len(takes)), np.zeros((1, WIDTH), np.float32)
+    templates = make_templates(model, enrolments, numbers, 0 * numbers, uncentred)
+    # The ratios are linear in the calibration, so a weight of one on each term in turn reads that term out.
+    units = [np.tile(unit, (len(SCORED), 1)) for unit in np.eye(TERMS, dtype=np.float32)]
     users = np.array([take.recording.user for take in takes])
     tasks = np.array([take.recording.task for take in takes])
     rates = np.array([take.rate_hz for take in takes])
@@ -46,7 +49,8 @@ def hold_trials(corpus: Corpus, takes: list[Take], model: Model, seed: int) -> T
         others = np.flatnonzero(users != users[index])
         others = others[np.argsort(random.random(len(others)) - alike[others])][:_IMPOSTORS_PER_PROBE]
         own = own[alike[own] | (random.random(len(own)) < 0.25) | ~alike[own].any()]
-        chosen = np.stack(cohort.terms(probes), axis=-1)[:, np.r_[own, others]]
+        rivals = templates.only(np.r_[own, others])
+        chosen = np.stack([contributions(rivals._replace(calibration=unit), probes) for unit in units], axis=-1)
         terms.append(chosen.reshape(-1, len(SCORED), TERMS))
         genuine.append(np.tile(np.arange(chosen.shape[1]) < len(own), len(probes)))
     return Trials(np.concatenate(terms), np.concatenate(genuine))

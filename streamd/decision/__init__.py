@@ -1,0 +1,1 @@
+"""From a stream of evidence to `unknown`, `accepted` or `rejected`."""

@@ -1,0 +1,131 @@
+"""One stream's decision: its state, its lease, and what ends them."""
+
+import math
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from streamd.arrays import Floats
+from streamd.decision.rules import REASONS, SMALLEST_COHORT, Rules
+from streamd.decision.sequential import ACCEPTED, NOBODY, REASON_NAMES, TEST, UNKNOWN, Candidates, restart, weigh
+from streamd.events import Numbers, State, finite
+from streamd.matcher.cohort import BUILT_IN
+from streamd.matcher.evidence import SACCADES
+from streamd.matcher.gallery import Gallery
+
+_STATES: tuple[State, ...] = ("unknown", "accepted", "rejected")
+_PAUSES = ("signal_lost", "no_evidence")  # after any other break the past may be another stream's
+
+
+class Verdict(NamedTuple):
+    t: float
+    state: State
+    user: str | None
+    score: float | None
+    reason: str
+    detail: str
+    valid_for_s: float
+    evidence: Numbers
+
+
+def missing_from_cohort(gallery: Gallery, cohort: int) -> int:
+    """How many more people must enrol on that kind of signal before anyone can be accepted on it."""
+    return 0 if cohort == BUILT_IN else max(SMALLEST_COHORT - int(gallery.cohort_people[cohort]), 0)
+
+
+class Judge:
+    """Verifies `claim`, or identifies among everyone. Its methods give a verdict for each change of state."""
+
+    def __init__(self, gallery: Gallery, claim: str | None, rules: Rules) -> None:
+        self._claim, self._rules, self._tests = claim, rules, np.zeros(1, TEST)
+        self._test = self._tests[0]
+        self._test["score"], self._test["returning"], self._test["break_t"] = math.nan, NOBODY, -math.inf
+        self._adopt(gallery)
+
+    @property
+    def accepted(self) -> bool:
+        return bool(self._test["state"] == ACCEPTED)
+
+    @property
+    def lease_end_t(self) -> float:
+        return float(self._test["lease_end_t"])
+
+    def verdict(self, t: float) -> Verdict:
+        """The state as it stands."""
+        test, accepted = self._test, self.accepted
+        saccade_shape, fixation_shape, plant, pareto = test["parts"].tolist()
+        missing = missing_from_cohort(self.gallery, test["cohort"]) if self._reason == "cohort_too_small" else 0
+        return Verdict(
+            t,
+            _STATES[test["state"]],
+            self.gallery.users[test["owner"]] if accepted else self._claim,
+            finite(float(test["score"])),
+            self._reason,
+            REASONS.get(self._reason, "The source reported a break.").format(missing=missing),
+            max(self.lease_end_t - t, 0.0) if accepted else 0.0,
+            {
+                "plant": plant,
+                "pareto": pareto,
+                "shape": saccade_shape + fixation_shape,
+                "saccades": round(float(test["sitting"][SACCADES.weight])),
+            },
+        )
+
+    def weigh(self, times_s: Floats, evidence: Floats, scores: Floats) -> Iterator[Verdict]:
+        """Take movements, as `sequential.weigh` does, and write the score after each into `scores`."""
+        done = 0
+        while done < len(evidence) and len(self._candidates.templates.owners):
+            yield from self.advance(float(times_s[done, 1]))
+            before, last_t = self._test["state"], self._test["last_t"]
+            done = weigh(self._tests, self._rules, self._candidates, times_s, evidence, done, scores)
+            if self._test["last_t"] != last_t or self._test["state"] != before:
+                self._reason = REASON_NAMES[self._test["reason"]]
+            if self._test["state"] != before:
+                yield self.verdict(float(times_s[done - 1, 1]))
+
+    def advance(self, t: float) -> Iterator[Verdict]:
+        """Let stream time pass. A lapse is dated to the lease's end, so it does not depend on the chunking."""
+        if self.accepted and t > self.lease_end_t:
+            yield from self.interrupt(max(self.lease_end_t, float(self._test["last_t"])), "no_evidence")
+
+    def interrupt(self, t: float, reason: str) -> Iterator[Verdict]:
+        """End the lease. Nothing that happened before `t` can start another."""
+        test, before = self._test, self._test["state"]
+        returning = test["owner"] if self.accepted else test["returning"]
+        verdict = self.verdict(t)  # with the evidence that is about to be forgotten
+        if self.accepted or reason not in _PAUSES:
+            restart(test, False)
+        test["recent"], test["returning"] = 0, returning if reason in _PAUSES else NOBODY
+        test["state"], test["break_t"] = UNKNOWN, t
+        if len(self._candidates.templates.owners) or before != UNKNOWN:
+            self._reason = reason
+        if before != UNKNOWN:
+            yield self.verdict(t)._replace(evidence=verdict.evidence)
+
+    def use(self, gallery: Gallery, t: float) -> Iterator[Verdict]:
+        """Follow a change in the store. Forgetting someone ends their acceptance at once."""
+        subject = self.verdict(t).user
+        if subject is not None and subject not in gallery.positions:
+            yield from self.interrupt(t, "not_enrolled")
+        elif not gallery.users:
+            yield from self.interrupt(t, "not_enrolled")
+        reason = self._reason
+        self._adopt(gallery)
+        self._test["returning"] = NOBODY
+        if self._test["state"] != UNKNOWN:
+            self._test["owner"], self._reason = gallery.positions.get(subject or "", NOBODY), reason
+
+    def _adopt(self, gallery: Gallery) -> None:
+        self.gallery, templates = gallery, gallery.templates
+        if self._claim is not None:
+            templates = templates.only(templates.owners == gallery.positions.get(self._claim, NOBODY))
+        margins = self._rules.cohort_margin / np.maximum(gallery.cohort_people, 1)
+        margins[gallery.cohort_people < SMALLEST_COHORT], margins[BUILT_IN] = math.inf, 0
+        self._candidates = Candidates(templates, gallery.signals, margins)
+        if not len(templates.owners):
+            self._reason, self._test["score"] = "not_enrolled", math.nan
+        elif np.isinf(margins[templates.cohorts]).all():
+            self._reason, self._test["cohort"] = "cohort_too_small", templates.cohorts[0]
+        else:
+            self._reason = "gathering_evidence"

@@ -1,0 +1,1 @@
+"""Gathers a person's gaze, checks it, and keeps the store's templates current."""

@@ -1,0 +1,144 @@
+"""Turns one stream's movements into events: the end of the pipeline that the daemon publishes."""
+
+import itertools
+import math
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any, cast
+
+import numpy as np
+
+from streamd.arrays import Floats
+from streamd.decision.judge import Judge, Verdict
+from streamd.decision.rules import Rules
+from streamd.events import SCHEMA, Event, Origin, finite
+from streamd.matcher.evidence import set_pareto
+from streamd.matcher.gallery import Gallery
+from streamd.pareto.fit import PARETO
+from streamd.pareto.rolling import RollingPareto, saccade_steps
+from streamd.pipeline.core import Batch
+from streamd.pipeline.saccades import saccade_records
+from streamd.plant.estimate import RunningPlant
+from streamd.segmenter.clock import Mark
+from streamd.segmenter.movement import SACCADE
+
+
+@dataclass(frozen=True)
+class WatchSettings:
+    claim: str | None
+    rules: Rules
+    types: Collection[str]  # events of other types are not even built
+
+
+class Outbox:
+    """The events of all streams, numbered in one sequence."""
+
+    def __init__(self) -> None:
+        self.numbers = itertools.count()
+        self.events: list[Event] = []
+
+    def drain(self) -> list[Event]:
+        events, self.events = self.events, []
+        return events
+
+
+class Watcher:
+    """A sink. Its events come in order of `t`."""
+
+    def __init__(self, stream: str, origin: Origin, gallery: Gallery, settings: WatchSettings, outbox: Outbox) -> None:
+        self._stream, self._origin, self._types, self._outbox = stream, origin, settings.types, outbox
+        self.judge = Judge(gallery, settings.claim, settings.rules)
+        self._plant, self._pareto = RunningPlant(), RollingPareto()
+        self._t, self._origin_s, self._announced = 0.0, math.nan, False
+        self.overrun_samples = 0
+
+    def take(self, batch: Batch, marks: list[Mark], t: float) -> None:
+        done, released_t = 0, batch.movements["t"]
+        for mark in marks:
+            if mark.kind == "start":
+                self._origin_s = mark.origin_s
+            until = int(released_t.searchsorted(mark.t))
+            self._weigh(batch.part(done, until), mark.t)
+            self._note(mark)
+            done = until
+        self._weigh(batch.part(done, len(released_t)), t)
+        self._t = t
+
+    def use(self, gallery: Gallery) -> None:
+        if gallery is not self.judge.gallery:
+            self._announce(self.judge.use(gallery, self._t))
+
+    def heartbeat(self, idle_s: float) -> Event:
+        """The current state. `idle_s` is the wall time since the last sample, which the lease has also used."""
+        verdict = self.judge.verdict(self._t)
+        return self._event("heartbeat", verdict._replace(valid_for_s=max(verdict.valid_for_s - idle_s, 0.0))._asdict())
+
+    def _weigh(self, batch: Batch, until_t: float) -> None:
+        if not self._announced:
+            self._announced = True
+            self._announce([self.judge.verdict(0.0)])
+        movements = batch.movements
+        if len(movements):
+            self._plant.update(batch.fits)
+            set_pareto(batch.evidence, self._pareto.update(*saccade_steps(movements)))
+            scores = np.full(len(movements), math.nan)
+            verdicts = self.judge.weigh(np.column_stack([movements["end_s"], movements["t"]]), batch.evidence, scores)
+            told: list[tuple[str, Mapping[str, Any]]] = [("identity", verdict._asdict()) for verdict in verdicts]
+            if "saccade" in self._types:
+                told = sorted([*self._saccades(batch, scores), *told], key=lambda each: each[1]["t"])
+            for type_, fields in told:
+                self._emit(type_, fields)
+        self._announce(self.judge.advance(until_t))
+
+    def _saccades(self, batch: Batch, scores: Floats) -> list[tuple[str, Mapping[str, Any]]]:
+        rows = batch.movements["kind"] == SACCADE
+        described = zip(saccade_records(self._stream, batch), batch.movements["t"][rows].tolist(), scores[rows].tolist(), strict=True)
+        return [("saccade", {**record, "t": t, "score": finite(score)}) for record, t, score in described]
+
+    def _note(self, mark: Mark) -> None:
+        self._origin_s = mark.origin_s
+        if mark.kind == "quality":
+            self._report(mark)
+        elif mark.kind != "start":
+            self._announce(self.judge.interrupt(mark.t, mark.kind))
+            if mark.kind != "signal_lost":
+                self._plant.reset()
+                self._pareto.reset()
+
+    def _report(self, mark: Mark) -> None:
+        if "quality" in self._types:
+            quality = {
+                "t": mark.t,
+                "rate_hz": mark.rate_hz,
+                "missing_fraction": mark.missing_fraction,
+                "noise_deg": finite(mark.noise_deg),
+                "dropped_samples": mark.dropped_samples,
+                "overrun_samples": self.overrun_samples,
+            }
+            self._emit("quality", quality)
+        if "estimate" in self._types:
+            verdict = self.judge.verdict(mark.t)
+            pareto = dict(zip(PARETO.names or (), map(finite, self._pareto.latest.item()), strict=True))
+            estimate = {"plant": self._plant.describe(), "pareto": pareto, "score": verdict.score, "reason": verdict.reason}
+            self._emit("estimate", {"t": mark.t, **estimate})
+
+    def _announce(self, verdicts: Iterable[Verdict]) -> None:
+        for verdict in verdicts:
+            self._emit("identity", verdict._asdict())
+
+    def _emit(self, type_: str, fields: Mapping[str, Any]) -> None:
+        if type_ in self._types:
+            self._outbox.events.append(self._event(type_, fields))
+
+    def _event(self, type_: str, fields: Mapping[str, Any]) -> Event:
+        event = {
+            "schema": SCHEMA,
+            "seq": next(self._outbox.numbers),
+            "type": type_,
+            "stream": self._stream,
+            "t": fields["t"],
+            "source_time_s": finite(self._origin_s + fields["t"]),
+            "origin": self._origin,
+            **fields,
+        }
+        return cast(Event, event)
