@@ -18,7 +18,9 @@ def default_endpoint() -> str:
     folder.mkdir(mode=0o700, exist_ok=True)
     status = folder.lstat()
     if not stat.S_ISDIR(status.st_mode) or status.st_uid != os.getuid() or status.st_mode & 0o077:
-        raise StreamdError(f"{folder} is not a folder of yours alone, so events there could be forged. Remove it.")
+        raise StreamdError(
+            f"{folder} is not a folder of yours alone, so events there could be forged. Remove it."
+        )
     return f"ipc://{folder}/events"
 
 
@@ -28,5 +30,7 @@ def socket_path(endpoint: str) -> Path:
     if path == endpoint or path[:1] in ("", "@", "*"):
         raise StreamdError(f"{endpoint} is not an endpoint that file permissions protect. Give ipc://PATH.")
     if len(os.fsencode(path)) > zmq.IPC_PATH_MAX_LEN:
-        raise StreamdError(f"{endpoint} is too long for a socket. Give a path of {zmq.IPC_PATH_MAX_LEN} bytes or fewer.")
+        raise StreamdError(
+            f"{endpoint} is too long for a socket. Give a path of {zmq.IPC_PATH_MAX_LEN} bytes or fewer."
+        )
     return Path(path)

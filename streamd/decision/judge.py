@@ -8,7 +8,16 @@ import numpy as np
 
 from streamd.arrays import Floats
 from streamd.decision.rules import REASONS, SMALLEST_COHORT, Rules
-from streamd.decision.sequential import ACCEPTED, NOBODY, REASON_NAMES, TEST, UNKNOWN, Candidates, restart, weigh
+from streamd.decision.sequential import (
+    ACCEPTED,
+    NOBODY,
+    REASON_NAMES,
+    TEST,
+    UNKNOWN,
+    Candidates,
+    restart,
+    weigh,
+)
 from streamd.events import Numbers, State, finite
 from streamd.matcher.cohort import BUILT_IN
 from streamd.matcher.evidence import SACCADES
@@ -55,7 +64,9 @@ class Judge:
         """The state as it stands."""
         test, accepted = self._test, self.accepted
         saccade_shape, fixation_shape, plant, pareto = test["parts"].tolist()
-        missing = missing_from_cohort(self.gallery, test["cohort"]) if self._reason == "cohort_too_small" else 0
+        missing = (
+            missing_from_cohort(self.gallery, test["cohort"]) if self._reason == "cohort_too_small" else 0
+        )
         return Verdict(
             t,
             _STATES[test["state"]],

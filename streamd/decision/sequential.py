@@ -114,7 +114,9 @@ def _best(templates: Templates, ratios: Floats, obstacles: Rows, only: int, neve
 
 
 @inlined
-def _decide(test: Row, rules: Rules, candidates: Candidates, ratios: Floats, obstacles: Rows) -> tuple[int, int]:
+def _decide(
+    test: Row, rules: Rules, candidates: Candidates, ratios: Floats, obstacles: Rows
+) -> tuple[int, int]:
     templates, accepted = candidates.templates, test.state == ACCEPTED
     compare(templates, test.sitting, 0, len(ratios), ratios)
     _obstacles(test, candidates, obstacles)
@@ -154,7 +156,13 @@ def _decide(test: Row, rules: Rules, candidates: Candidates, ratios: Floats, obs
 
 @kernel
 def weigh(
-    tests: Rows, rules: Rules, candidates: Candidates, times_s: Floats, evidence: Floats, first: int, scores: Floats
+    tests: Rows,
+    rules: Rules,
+    candidates: Candidates,
+    times_s: Floats,
+    evidence: Floats,
+    first: int,
+    scores: Floats,
 ) -> int:
     """Take movements from `first`, until the state changes or the lease runs out. Returns the next to take.
 

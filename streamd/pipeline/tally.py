@@ -50,7 +50,9 @@ def whole_evidence(model: Model, chunks: Iterable[Floats]) -> Floats:
     return tally.evidence()
 
 
-def window_evidence(model: Model, chunks: Iterable[Floats], window_s: float) -> Iterator[tuple[float, Floats]]:
+def window_evidence(
+    model: Model, chunks: Iterable[Floats], window_s: float
+) -> Iterator[tuple[float, Floats]]:
     """The start and evidence of each whole window. Each is a stream of its own, and sees no other sample."""
     if not MIN_WINDOW_S <= window_s < math.inf:
         raise StreamdError(f"The window is {window_s:g} s. Give {MIN_WINDOW_S} s or more.")

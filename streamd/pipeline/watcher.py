@@ -45,7 +45,9 @@ class Outbox:
 class Watcher:
     """A sink. Its events come in order of `t`."""
 
-    def __init__(self, stream: str, origin: Origin, gallery: Gallery, settings: WatchSettings, outbox: Outbox) -> None:
+    def __init__(
+        self, stream: str, origin: Origin, gallery: Gallery, settings: WatchSettings, outbox: Outbox
+    ) -> None:
         self._stream, self._origin, self._types, self._outbox = stream, origin, settings.types, outbox
         self.judge = Judge(gallery, settings.claim, settings.rules)
         self._plant, self._pareto = RunningPlant(), RollingPareto()
@@ -71,7 +73,9 @@ class Watcher:
     def heartbeat(self, idle_s: float) -> Event:
         """The current state. `idle_s` is the wall time since the last sample, which the lease has also used."""
         verdict = self.judge.verdict(self._t)
-        return self._event("heartbeat", verdict._replace(valid_for_s=max(verdict.valid_for_s - idle_s, 0.0))._asdict())
+        return self._event(
+            "heartbeat", verdict._replace(valid_for_s=max(verdict.valid_for_s - idle_s, 0.0))._asdict()
+        )
 
     def _weigh(self, batch: Batch, until_t: float) -> None:
         if not self._announced:
@@ -82,8 +86,12 @@ class Watcher:
             self._plant.update(batch.fits)
             set_pareto(batch.evidence, self._pareto.update(*saccade_steps(movements)))
             scores = np.full(len(movements), math.nan)
-            verdicts = self.judge.weigh(np.column_stack([movements["end_s"], movements["t"]]), batch.evidence, scores)
-            told: list[tuple[str, Mapping[str, Any]]] = [("identity", verdict._asdict()) for verdict in verdicts]
+            verdicts = self.judge.weigh(
+                np.column_stack([movements["end_s"], movements["t"]]), batch.evidence, scores
+            )
+            told: list[tuple[str, Mapping[str, Any]]] = [
+                ("identity", verdict._asdict()) for verdict in verdicts
+            ]
             if "saccade" in self._types:
                 told = sorted([*self._saccades(batch, scores), *told], key=lambda each: each[1]["t"])
             for type_, fields in told:
@@ -92,7 +100,12 @@ class Watcher:
 
     def _saccades(self, batch: Batch, scores: Floats) -> list[tuple[str, Mapping[str, Any]]]:
         rows = batch.movements["kind"] == SACCADE
-        described = zip(saccade_records(self._stream, batch), batch.movements["t"][rows].tolist(), scores[rows].tolist(), strict=True)
+        described = zip(
+            saccade_records(self._stream, batch),
+            batch.movements["t"][rows].tolist(),
+            scores[rows].tolist(),
+            strict=True,
+        )
         return [("saccade", {**record, "t": t, "score": finite(score)}) for record, t, score in described]
 
     def _note(self, mark: Mark) -> None:
@@ -119,7 +132,12 @@ class Watcher:
         if "estimate" in self._types:
             verdict = self.judge.verdict(mark.t)
             pareto = dict(zip(PARETO.names or (), map(finite, self._pareto.latest.item()), strict=True))
-            estimate = {"plant": self._plant.describe(), "pareto": pareto, "score": verdict.score, "reason": verdict.reason}
+            estimate = {
+                "plant": self._plant.describe(),
+                "pareto": pareto,
+                "score": verdict.score,
+                "reason": verdict.reason,
+            }
             self._emit("estimate", {"t": mark.t, **estimate})
 
     def _announce(self, verdicts: Iterable[Verdict]) -> None:

@@ -12,7 +12,9 @@ MEMORY_FITS = 64  # about 20 s of reading
 REFERENCE_DEG = 5.0  # the pulse grows with the saccade, so the estimate is given for one of this size
 
 _REFERENCE = prior_plant(np.array([REFERENCE_DEG]))[0]
-_STATE = np.dtype([("weight", "f8"), ("squared_weight", "f8"), ("mean", "f8", PARAMETERS), ("scatter", "f8", PARAMETERS)])
+_STATE = np.dtype(
+    [("weight", "f8"), ("squared_weight", "f8"), ("mean", "f8", PARAMETERS), ("scatter", "f8", PARAMETERS)]
+)
 
 
 class RunningPlant:
@@ -33,13 +35,17 @@ class RunningPlant:
         return {"horizontal": _describe(*self._axes[0].item()), "vertical": _describe(*self._axes[1].item())}
 
 
-def _describe(weight: float, squared_weight: float, mean: Floats, scatter: Floats) -> dict[str, object] | None:
+def _describe(
+    weight: float, squared_weight: float, mean: Floats, scatter: Floats
+) -> dict[str, object] | None:
     if weight < 1.5:  # one fit has no spread
         return None
     fits = weight**2 / squared_weight
     return {
         "opc": dict(zip(Plant._fields, (_REFERENCE * np.exp(mean)).tolist(), strict=True)),
-        "relative_error": dict(zip(Plant._fields, np.sqrt(scatter / (weight * (fits - 1))).tolist(), strict=True)),
+        "relative_error": dict(
+            zip(Plant._fields, np.sqrt(scatter / (weight * (fits - 1))).tolist(), strict=True)
+        ),
         "fits": fits,
     }
 
@@ -57,4 +63,6 @@ def _update(axes: Rows, log_ratios: Floats) -> None:
             for parameter in range(PARAMETERS):
                 surprise = log_ratio[parameter] - state.mean[parameter]
                 state.mean[parameter] += surprise / state.weight
-                state.scatter[parameter] = keep * state.scatter[parameter] + surprise**2 * (1 - 1 / state.weight)
+                state.scatter[parameter] = keep * state.scatter[parameter] + surprise**2 * (
+                    1 - 1 / state.weight
+                )

@@ -135,14 +135,21 @@ def discretise(plant: Plant, landing_deg: Real) -> tuple[Muscle, Muscle, Globe]:
         + passive_elasticity
     )
     momentum = plant.inertia / HALF_STEP_S
-    return ag, ant, Globe(momentum, stiffness, ONE / (momentum + plant.passive_viscosity + stiffness * HALF_STEP_S))
+    return (
+        ag,
+        ant,
+        Globe(momentum, stiffness, ONE / (momentum + plant.passive_viscosity + stiffness * HALF_STEP_S)),
+    )
 
 
 @inlined
 def _midpoint_force(muscle: Muscle, force: Real, pulse: Real, time_ms: Real) -> Real:
     # The pulse may end inside a step, which keeps the fit smooth in the pulse's width.
     pulsing = min(max(muscle.pulse_end_ms - time_ms, ZERO), ONE)
-    towards_pulse, towards_hold = muscle.pulse_gain * (pulse - force), muscle.hold_gain * (muscle.hold - force)
+    towards_pulse, towards_hold = (
+        muscle.pulse_gain * (pulse - force),
+        muscle.hold_gain * (muscle.hold - force),
+    )
     return force + towards_hold + pulsing * (towards_pulse - towards_hold)
 
 

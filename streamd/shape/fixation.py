@@ -53,7 +53,12 @@ def _cross_spectra(trace: Floats, duration_ms: int, fourier: Floats) -> Floats:
         for band in range(_BANDS):
             share = 1 / (frames * (_BAND_EDGES[band + 1] - _BAND_EDGES[band]))
             for term in range(_BAND_EDGES[band], _BAND_EDGES[band + 1]):
-                xr, xi, yr, yi = frame[0, term], frame[0, _BINS + term], frame[1, term], frame[1, _BINS + term]
+                xr, xi, yr, yi = (
+                    frame[0, term],
+                    frame[0, _BINS + term],
+                    frame[1, term],
+                    frame[1, _BINS + term],
+                )
                 spectra[0, band] += share * (xr * xr + xi * xi)
                 spectra[1, band] += share * (yr * yr + yi * yi)
                 spectra[2, band] += share * (xr * yr + xi * yi)
@@ -78,7 +83,10 @@ def _describe(movements: Rows, rows: Rows, fourier: Floats, shapes: Floats) -> N
             x, y = spectra[0, band] + _FLOOR, spectra[1, band] + _FLOOR
             row[column] = math.log(x + y) - (level if band != 4 else 0.0)  # one band keeps the level itself
             row[column + 1] = math.log(x / y)
-            row[column + 2], row[column + 3] = spectra[2, band] / math.sqrt(x * y), spectra[3, band] / math.sqrt(x * y)
+            row[column + 2], row[column + 3] = (
+                spectra[2, band] / math.sqrt(x * y),
+                spectra[3, band] / math.sqrt(x * y),
+            )
             column += 4
 
         for axis in range(2):
@@ -91,7 +99,9 @@ def _describe(movements: Rows, rows: Rows, fourier: Floats, shapes: Floats) -> N
                 column += 1
             for piece in range(len(_DRIFT_MS) - 1):
                 start, stop = min(_DRIFT_MS[piece], duration_ms), min(_DRIFT_MS[piece + 1], duration_ms)
-                row[column] = squash(1000 * (path[stop] - path[start]) / (_DRIFT_MS[piece + 1] - _DRIFT_MS[piece]))
+                row[column] = squash(
+                    1000 * (path[stop] - path[start]) / (_DRIFT_MS[piece + 1] - _DRIFT_MS[piece])
+                )
                 column += 1
             for ms in _PATH_MS:
                 row[column] = squash(squash(path[min(ms, duration_ms)] / 0.06))

@@ -34,7 +34,11 @@ class SourceOptions:
         if self.eye not in (None, "left", "right"):
             raise StreamdError(f"--eye {self.eye} is not understood. Give left or right.")
         distance = None if self.distance_mm is None else (self.distance_mm,)
-        for flag, sizes in (("screen-mm", self.screen_mm), ("screen-px", self.screen_px), ("distance-mm", distance)):
+        for flag, sizes in (
+            ("screen-mm", self.screen_mm),
+            ("screen-px", self.screen_px),
+            ("distance-mm", distance),
+        ):
             # The floor catches metres given as millimetres.
             if sizes and not all(10 <= size < math.inf for size in sizes):
                 given = "x".join(f"{size:g}" for size in sizes)

@@ -35,7 +35,9 @@ def open_recording(source: SourceLike, options: SourceOptions = NO_OPTIONS) -> S
     scheme = isinstance(source, str) and source.partition(":")[0] in _plugins("streamd.sources")
     if scheme or (isinstance(source, Source) and source.live):
         name = source.name if isinstance(source, Source) else source
-        raise StreamdError(f"{name} is a live source, and this needs a recording. Give a file, or use streamd run.")
+        raise StreamdError(
+            f"{name} is a live source, and this needs a recording. Give a file, or use streamd run."
+        )
     return open_source(source, options)
 
 
@@ -58,5 +60,7 @@ def _reader(name: str) -> EntryPoint:
         raise StreamdError(f"{name} {cause}. Give the path of a recording, or a live source ({schemes}).")
     suffixes = [suffix for suffix in readers if path.name.lower().endswith(f".{suffix}")]
     if not suffixes:
-        raise StreamdError(f"{name} is not a kind of file that streamd reads. Export it as {listed(sorted(readers), 20)}.")
+        raise StreamdError(
+            f"{name} is not a kind of file that streamd reads. Export it as {listed(sorted(readers), 20)}."
+        )
     return readers[max(suffixes, key=len)]

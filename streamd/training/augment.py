@@ -9,7 +9,16 @@ from streamd.sources.units import rate_of
 DISGUISES = np.array([(1, 1, 1), (1, 1, -1), (0.87, 1, 1), (1.15, 1, 1), (1, -1, 1), (0.93, -1, -1)])
 """Factors for time, x and y. The first is the real person; the others make more people to tell apart."""
 
-_RATES_HZ = {2000: 0.5, 500: 0.15, 250: 0.2, 300: 0.03, 200: 0.03, 120: 0.04, 60: 0.03, 30: 0.02}  # and their odds
+_RATES_HZ = {
+    2000: 0.5,
+    500: 0.15,
+    250: 0.2,
+    300: 0.03,
+    200: 0.03,
+    120: 0.04,
+    60: 0.03,
+    30: 0.02,
+}  # and their odds
 
 
 def resample(samples: Floats, rate_hz: float) -> Floats:
@@ -22,7 +31,9 @@ def augment(samples: Floats, random: np.random.Generator) -> Floats:
     """`samples` with another calibration, rate, noise and filter."""
     native_hz = rate_of(samples)
     samples = samples[random.integers(8) :].copy()
-    calibration = np.diag(np.exp(random.normal(0, 0.04) + random.normal(0, 0.03, 2))) + random.normal(0, 0.012, (2, 2))
+    calibration = np.diag(np.exp(random.normal(0, 0.04) + random.normal(0, 0.03, 2))) + random.normal(
+        0, 0.012, (2, 2)
+    )
     samples[:, 1:] = samples[:, 1:] @ calibration + random.normal(0, 3, 2)
 
     rate_hz = min(native_hz, random.choice(list(_RATES_HZ), p=list(_RATES_HZ.values())))

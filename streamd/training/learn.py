@@ -35,7 +35,9 @@ def learn(corpus: Corpus, takes: list[Take], design: Design, steps: int, seed: i
     takes = [take for take in takes if take.counts[design.table] >= _BAG_MOVEMENTS]
     first = np.array([take.first[design.table] for take in takes])
     count = np.array([take.counts[design.table] for take in takes])
-    people, labels = np.unique([f"{take.disguise} {take.recording.user}" for take in takes], return_inverse=True)
+    people, labels = np.unique(
+        [f"{take.disguise} {take.recording.user}" for take in takes], return_inverse=True
+    )
     odds, columns = _odds(takes), torch.from_numpy(design.columns)
 
     def draw(bags: Rows) -> torch.Tensor:
@@ -53,7 +55,9 @@ def learn(corpus: Corpus, takes: list[Take], design: Design, steps: int, seed: i
     prototypes = nn.Parameter(0.05 * torch.randn(len(people), design.outputs))
     optimiser = torch.optim.AdamW([*layers.parameters(), prototypes], weight_decay=_WEIGHT_DECAY, fused=True)
     steps = max(round(steps * design.effort), 20)
-    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, _LEARNING_RATE, steps, pct_start=0.15, cycle_momentum=False)
+    schedule = torch.optim.lr_scheduler.OneCycleLR(
+        optimiser, _LEARNING_RATE, steps, pct_start=0.15, cycle_momentum=False
+    )
     # Twice as fast where the processor has it, and far slower where it is emulated.
     has_bfloat16 = any(present for name, present in torch.cpu.get_capabilities().items() if "bf16" in name)
 
@@ -62,7 +66,10 @@ def learn(corpus: Corpus, takes: list[Take], design: Design, steps: int, seed: i
         with torch.autocast("cpu", torch.bfloat16, enabled=has_bfloat16):
             outputs = layers(inputs).float()
             pooled = (outputs[:, :-1] * outputs[:, -1:].sigmoid()).view(_BAGS, _BAG_MOVEMENTS, -1).sum(dim=1)
-        cosines, truth = functional.normalize(pooled) @ functional.normalize(prototypes).T, torch.from_numpy(labels[bags])
+        cosines, truth = (
+            functional.normalize(pooled) @ functional.normalize(prototypes).T,
+            torch.from_numpy(labels[bags]),
+        )
         logits = _SHARPNESS * cosines.scatter_add(1, truth[:, None], torch.full((_BAGS, 1), -_MARGIN))
         optimiser.zero_grad()
         torch.autograd.backward(functional.cross_entropy(logits, truth))
@@ -79,7 +86,9 @@ def _odds(takes: list[Take]) -> Floats:
     """Every recording, in every disguise, is drawn equally often, however many takes it has."""
     kinds = [(take.recording.path, take.disguise, take.treatment == "augmented") for take in takes]
     counts = Counter(kinds)
-    odds = np.array([(1 - _UNTREATED_SHARE if kind[2] else _UNTREATED_SHARE) / counts[kind] for kind in kinds])
+    odds = np.array(
+        [(1 - _UNTREATED_SHARE if kind[2] else _UNTREATED_SHARE) / counts[kind] for kind in kinds]
+    )
     odds *= [1 if take.disguise else 2 for take in takes]
     return np.asarray(odds / odds.sum())
 

@@ -90,7 +90,9 @@ class _Recorder:
         self.batches.append(batch._replace(movements=batch.movements.copy()))
 
 
-def shoot(recording: Recording, options: SourceOptions, seed: list[int]) -> list[tuple[Take, tuple[Floats, Floats]]]:
+def shoot(
+    recording: Recording, options: SourceOptions, seed: list[int]
+) -> list[tuple[Take, tuple[Floats, Floats]]]:
     """Every take of one recording, with its two tables."""
     samples, random = read_recording(recording.path, options), np.random.default_rng(seed)
     samples = samples[np.isfinite(samples[:, 0])]
@@ -104,15 +106,28 @@ def shoot(recording: Recording, options: SourceOptions, seed: list[int]) -> list
 
     takes = []
     for disguise, treatment in plan:
-        treated = augment(samples, random) if treatment == "augmented" else samples[:: 1 + (treatment == "halved")]
+        treated = (
+            augment(samples, random) if treatment == "augmented" else samples[:: 1 + (treatment == "halved")]
+        )
         pipeline, recorder = Pipeline(None), _Recorder()
         pipeline.push(pipeline.open(recorder), treated * DISGUISES[disguise])
         pipeline.flush()
-        movements = np.concatenate([batch.movements for batch in recorder.batches], dtype=recorder.batches[0].movements.dtype)
+        movements = np.concatenate(
+            [batch.movements for batch in recorder.batches], dtype=recorder.batches[0].movements.dtype
+        )
         movements["interval_s"] /= DISGUISES[disguise, 0]  # or the interval would give the disguise away
         inputs = describe(movements, np.concatenate([batch.fits for batch in recorder.batches]))
         steps_deg, step_ends = saccade_steps(movements[: 0 if disguise else None])
         rows = (inputs.saccade_rows.astype(np.int32), inputs.fixation_rows.astype(np.int32))
-        take = Take(recording, disguise, treatment, rate_of(treated), *rows, movements["t"].astype(np.float32), steps_deg.astype(np.float32), step_ends)
+        take = Take(
+            recording,
+            disguise,
+            treatment,
+            rate_of(treated),
+            *rows,
+            movements["t"].astype(np.float32),
+            steps_deg.astype(np.float32),
+            step_ends,
+        )
         takes.append((take, (inputs.saccades.astype(np.float16), inputs.fixations.astype(np.float16))))
     return takes
