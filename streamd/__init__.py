@@ -1,0 +1,64 @@
+"""Knows who is looking from how their eyes move. docs/python.md describes this API."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from streamd.api.enrolments import enroll as enroll
+    from streamd.api.enrolments import enroll_manifest as enroll_manifest
+    from streamd.api.enrolments import forget as forget
+    from streamd.api.enrolments import users as users
+    from streamd.api.recordings import Identification as Identification
+    from streamd.api.recordings import identify as identify
+    from streamd.api.recordings import saccades as saccades
+    from streamd.api.watching import replay as replay
+    from streamd.api.watching import run as run
+    from streamd.bus.subscriber import Subscriber as Subscriber
+    from streamd.enrolment.enrol import Enrolment as Enrolment
+    from streamd.errors import StreamdError as StreamdError
+    from streamd.evaluation.evaluate import evaluate as evaluate
+    from streamd.evaluation.protocol import Protocol as Protocol
+    from streamd.events import Event as Event
+    from streamd.events import Saccade as Saccade
+    from streamd.segmenter.rules import SegmenterRules as SegmenterRules
+    from streamd.sources.array import ArraySource as ArraySource
+    from streamd.sources.base import Interruption as Interruption
+    from streamd.sources.base import Source as Source
+    from streamd.sources.options import SourceOptions as SourceOptions
+    from streamd.sources.outlet import play as play
+    from streamd.sources.registry import read_recording as read_recording
+    from streamd.store.database import User as User
+    from streamd.training.train import train as train
+
+# Imported on first use, so that `--help` and a subscriber do not pay for numba.
+_NAMES = {
+    "api.enrolments": "enroll enroll_manifest forget users",
+    "api.recordings": "Identification identify saccades",
+    "api.watching": "replay run",
+    "bus.subscriber": "Subscriber",
+    "enrolment.enrol": "Enrolment",
+    "errors": "StreamdError",
+    "evaluation.evaluate": "evaluate",
+    "evaluation.protocol": "Protocol",
+    "events": "Event Saccade",
+    "segmenter.rules": "SegmenterRules",
+    "sources.array": "ArraySource",
+    "sources.base": "Interruption Source",
+    "sources.options": "SourceOptions",
+    "sources.outlet": "play",
+    "sources.registry": "read_recording",
+    "store.database": "User",
+    "training.train": "train",
+}
+_HOMES = {name: module for module, names in _NAMES.items() for name in names.split()}
+
+if not TYPE_CHECKING:
+    __all__ = sorted(_HOMES)
+
+    def __getattr__(name: str) -> Any:
+        if name not in _HOMES:
+            raise AttributeError(f"module 'streamd' has no attribute {name!r}")
+        return getattr(import_module(f"streamd.{_HOMES[name]}"), name)
+
+    def __dir__() -> list[str]:
+        return __all__

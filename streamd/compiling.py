@@ -1,10 +1,12 @@
 """How kernels are compiled."""
 
+import logging
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
 import numba.extending
+from numba.core import event
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -32,3 +34,20 @@ def _dot(left, right):  # type: ignore[no-untyped-def]
 
 dot: Callable[[Any, Any], float] = _dot
 """The one sum that may be reordered, so that it vectorises. BLAS costs more to call than these take."""
+
+
+class _Announcer(event.Listener):  # type: ignore[misc]
+    """Explains the wait on a machine's first run."""
+
+    _said = False
+
+    def on_start(self, started: Any) -> None:
+        if not self._said and started.data["dispatcher"].py_func.__module__.startswith("streamd."):
+            self._said = True
+            logging.getLogger(__name__).info("Compiling for this machine. That takes up to a minute, once.")
+
+    def on_end(self, ended: Any) -> None:
+        pass
+
+
+event.register("numba:compile", _Announcer())

@@ -1,7 +1,10 @@
 """The events that a pipeline gives out. docs/events.md describes every field."""
 
 import math
+from collections.abc import Collection
 from typing import Literal, NotRequired, TypedDict
+
+from streamd.errors import StreamdError
 
 SCHEMA = 1
 TYPES = ("identity", "heartbeat", "saccade", "quality", "estimate")
@@ -69,3 +72,8 @@ class Event(TypedDict):
 def finite(value: float) -> float | None:
     """Events say null, never NaN."""
     return value if math.isfinite(value) else None
+
+
+def check_types(types: Collection[str]) -> None:
+    if unknown := set(types) - set(TYPES):
+        raise StreamdError(f"There is no event type {unknown.pop()!r}. Choose from {', '.join(TYPES)}.")

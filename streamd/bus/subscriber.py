@@ -10,7 +10,7 @@ import zmq
 
 from streamd.bus.endpoint import default_endpoint, socket_path
 from streamd.errors import StreamdError
-from streamd.events import SCHEMA, TYPES, Event
+from streamd.events import SCHEMA, TYPES, Event, check_types
 
 SILENCE_S = 2.5  # two heartbeats missed
 
@@ -27,8 +27,7 @@ class Subscriber:
     def __init__(self, endpoint: str | None = None, types: Collection[str] = TYPES) -> None:
         self.endpoint, self._types = endpoint or default_endpoint(), types
         socket_path(self.endpoint)
-        if unknown := set(types) - set(TYPES):
-            raise StreamdError(f"There is no event type {unknown.pop()!r}. Choose from {', '.join(TYPES)}.")
+        check_types(types)
         self._socket: zmq.Socket[bytes] = zmq.Context.instance().socket(zmq.SUB)
         self._socket.linger = 0
         for topic in {*types, *_STATE_TYPES}:

@@ -1,11 +1,12 @@
 """The daemon's one loop: take samples, run the pipeline, publish."""
 
+import logging
 import math
 import threading
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from streamd.bus.publisher import Publisher
 from streamd.daemon.feeds import LiveFeed, RecordedFeed
@@ -19,11 +20,17 @@ from streamd.sources.base import Interruption, Source
 
 HEARTBEAT_S = 1.0
 
+_NEEDS_ACTION = ("not_enrolled", "cohort_too_small", "signal_differs", "ambiguous")
+_SETTLED_S = 8.0  # the first few movements can suggest any of those by chance
+
+_log = logging.getLogger(__name__)
+
 
 @dataclass
 class _Attachment:
     """A source as the loop sees it. The times are the wall clock's."""
 
+    name: str
     feed: LiveFeed | RecordedFeed
     watcher: Watcher
     stream: Stream
@@ -32,18 +39,20 @@ class _Attachment:
     renewed_at: float = 0.0
     lease_end_t: float = 0.0
     heartbeat_at: float = 0.0
+    explained: set[str] = field(default_factory=set)
 
 
 class Daemon:
     """Watches sources until they end, or until `stop` is set."""
 
     def __init__(
-        self, roster: Roster, settings: WatchSettings, publisher: Publisher | None, stop: threading.Event
+        self, roster: Roster, settings: WatchSettings, publisher: Publisher | None, stop: threading.Event | None
     ) -> None:
-        self._roster, self._settings, self._publisher, self._stop = roster, settings, publisher, stop
+        self._roster, self._settings, self._publisher = roster, settings, publisher
+        self._stop = stop or threading.Event()
         self._pipeline, self._outbox = Pipeline(roster.model), Outbox()
 
-    def watch(self, sources: Sequence[Source], speed: float) -> Iterator[Event]:
+    def watch(self, sources: Sequence[Source], speed: float) -> Generator[Event, None, None]:
         """Every event but heartbeats, which exist only on the wire. Recordings play at `speed`."""
         arrived, attachments = threading.Event(), list[_Attachment]()
         with ExitStack() as feeds:
@@ -55,12 +64,14 @@ class Daemon:
                         source.name, source.origin, self._roster.gallery, self._settings, self._outbox
                     )
                     silence_s = SIGNAL_LOST_AFTER_S / (1 if source.live else min(speed, 1))
-                    attachments.append(_Attachment(feed, watcher, self._pipeline.open(watcher), silence_s))
+                    attachments.append(_Attachment(source.name, feed, watcher, self._pipeline.open(watcher), silence_s))
                 while attachments and not self._stop.is_set():
                     arrived.clear()
                     for attachment in attachments:
                         self._take(attachment)
                     events = self._publish()
+                    for attachment in attachments:
+                        _explain(attachment)
                     attachments = [attachment for attachment in attachments if not attachment.feed.ended]
                     for attachment in attachments:
                         self._beat(attachment)
@@ -94,7 +105,7 @@ class Daemon:
         # A stream whose own clock crawls must not stretch its lease.
         if (
             isinstance(attachment.feed, LiveFeed)
-            and watcher.accepted
+            and watcher.judge.accepted
             and now - attachment.renewed_at > LEASE_S
         ):
             self._pipeline.interrupt(stream, "no_evidence")
@@ -109,13 +120,21 @@ class Daemon:
 
     def _beat(self, attachment: _Attachment) -> None:
         now, watcher = time.monotonic(), attachment.watcher
-        if watcher.lease_end_t != attachment.lease_end_t:
-            attachment.lease_end_t, attachment.renewed_at = watcher.lease_end_t, now
+        if watcher.judge.lease_end_t != attachment.lease_end_t:
+            attachment.lease_end_t, attachment.renewed_at = watcher.judge.lease_end_t, now
         if self._publisher and now >= attachment.heartbeat_at:
             heartbeat = watcher.heartbeat(
-                min(now - attachment.advanced_at, LEASE_S) if watcher.accepted else 0.0
+                min(now - attachment.advanced_at, LEASE_S) if watcher.judge.accepted else 0.0
             )
             self._publisher.send(heartbeat)
             # Sooner if the lease just sent would run out first, so that subscribers hear of its renewal.
-            lease_s = heartbeat["valid_for_s"] if watcher.accepted else math.inf
+            lease_s = heartbeat["valid_for_s"] if watcher.judge.accepted else math.inf
             attachment.heartbeat_at = now + min(HEARTBEAT_S, max(lease_s - 0.2, 0.1))
+
+
+def _explain(attachment: _Attachment) -> None:
+    """Say once why a stream cannot be accepted, where only its operator can change that."""
+    judge, t = attachment.watcher.judge, attachment.stream.clock.t
+    if judge.reason in _NEEDS_ACTION and judge.reason not in attachment.explained and t > _SETTLED_S:
+        attachment.explained.add(judge.reason)
+        _log.warning("%s: %s", attachment.name, judge.verdict(t).detail)

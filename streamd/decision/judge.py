@@ -65,15 +65,15 @@ class Judge:
         test, accepted = self._test, self.accepted
         saccade_shape, fixation_shape, plant, pareto = test["parts"].tolist()
         missing = (
-            missing_from_cohort(self.gallery, test["cohort"]) if self._reason == "cohort_too_small" else 0
+            missing_from_cohort(self.gallery, test["cohort"]) if self.reason == "cohort_too_small" else 0
         )
         return Verdict(
             t,
             _STATES[test["state"]],
             self.gallery.users[test["owner"]] if accepted else self._claim,
             finite(float(test["score"])),
-            self._reason,
-            REASONS.get(self._reason, "The source reported a break.").format(missing=missing),
+            self.reason,
+            REASONS.get(self.reason, "The source reported a break.").format(missing=missing),
             max(self.lease_end_t - t, 0.0) if accepted else 0.0,
             {
                 "plant": plant,
@@ -91,7 +91,7 @@ class Judge:
             before, last_t = self._test["state"], self._test["last_t"]
             done = weigh(self._tests, self._rules, self._candidates, times_s, evidence, done, scores)
             if self._test["last_t"] != last_t or self._test["state"] != before:
-                self._reason = REASON_NAMES[self._test["reason"]]
+                self.reason = REASON_NAMES[self._test["reason"]]
             if self._test["state"] != before:
                 yield self.verdict(float(times_s[done - 1, 1]))
 
@@ -110,7 +110,7 @@ class Judge:
         test["recent"], test["returning"] = 0, returning if reason in _PAUSES else NOBODY
         test["state"], test["break_t"] = UNKNOWN, t
         if len(self._candidates.templates.owners) or before != UNKNOWN:
-            self._reason = reason
+            self.reason = reason
         if before != UNKNOWN:
             yield self.verdict(t)._replace(evidence=verdict.evidence)
 
@@ -121,11 +121,11 @@ class Judge:
             yield from self.interrupt(t, "not_enrolled")
         elif not gallery.users:
             yield from self.interrupt(t, "not_enrolled")
-        reason = self._reason
+        reason = self.reason
         self._adopt(gallery)
         self._test["returning"] = NOBODY
         if self._test["state"] != UNKNOWN:
-            self._test["owner"], self._reason = gallery.positions.get(subject or "", NOBODY), reason
+            self._test["owner"], self.reason = gallery.positions.get(subject or "", NOBODY), reason
 
     def _adopt(self, gallery: Gallery) -> None:
         self.gallery, templates = gallery, gallery.templates
@@ -135,8 +135,8 @@ class Judge:
         margins[gallery.cohort_people < SMALLEST_COHORT], margins[BUILT_IN] = math.inf, 0
         self._candidates = Candidates(templates, gallery.signals, margins)
         if not len(templates.owners):
-            self._reason, self._test["score"] = "not_enrolled", math.nan
+            self.reason, self._test["score"] = "not_enrolled", math.nan
         elif np.isinf(margins[templates.cohorts]).all():
-            self._reason, self._test["cohort"] = "cohort_too_small", templates.cohorts[0]
+            self.reason, self._test["cohort"] = "cohort_too_small", templates.cohorts[0]
         else:
-            self._reason = "gathering_evidence"
+            self.reason = "gathering_evidence"

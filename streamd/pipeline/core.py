@@ -12,11 +12,9 @@ from streamd.plant.fit import fit_plants
 from streamd.segmenter.clock import Clock, Mark
 from streamd.segmenter.ivt import ROOM, Segmenter
 from streamd.segmenter.movement import MOVEMENT
-from streamd.segmenter.rules import SegmenterRules
+from streamd.segmenter.rules import DEFAULT_RULES, SegmenterRules
 
 QUEUE_MOVEMENTS = 1024  # two minutes of reading: enough to fill the fit's lanes, few enough to stay in cache
-
-_DEFAULT_RULES = SegmenterRules()
 
 
 class Batch(NamedTuple):
@@ -49,7 +47,7 @@ class Pipeline:
     """
 
     def __init__(
-        self, model: Model | None, rules: SegmenterRules = _DEFAULT_RULES, capacity: int = QUEUE_MOVEMENTS
+        self, model: Model | None, rules: SegmenterRules = DEFAULT_RULES, capacity: int = QUEUE_MOVEMENTS
     ) -> None:
         self._model, self._rules = model, rules
         self._queue, self._queued = np.empty(max(capacity, ROOM), MOVEMENT), 0

@@ -17,6 +17,7 @@ from streamd.segmenter.clock import Clock, Mark
 MIN_WINDOW_S = 0.1
 
 _WINDOWS_PER_BATCH = 64
+_MOVEMENTS_PER_SUM = 32
 
 
 class Tally:
@@ -24,10 +25,13 @@ class Tally:
 
     def __init__(self) -> None:
         self._sum, self._steps = np.zeros(WIDTH), [np.empty(0)]
+        self._running: list[Floats] = []  # the sum so far, every few movements
 
     def take(self, batch: Batch, marks: list[Mark], t: float) -> None:
         if len(batch.movements):
-            self._sum += batch.evidence.sum(axis=0, dtype=np.float64)
+            for first in range(0, len(batch.evidence), _MOVEMENTS_PER_SUM):
+                self._sum = self._sum + batch.evidence[first : first + _MOVEMENTS_PER_SUM].sum(axis=0, dtype="f8")
+                self._running.append(self._sum)
             self._steps.append(saccade_steps(batch.movements)[0])
 
     @property
@@ -39,15 +43,25 @@ class Tally:
         set_pareto(evidence, fit_pareto(np.concatenate(self._steps)))
         return evidence
 
+    def halves(self) -> Floats:
+        """(2, `WIDTH`): the earlier movements and the later, with no Pareto fit."""
+        middle = self._running[(len(self._running) - 1) // 2] if self._running else self._sum
+        return np.array([middle, self._sum - middle], np.float32)
+
 
 def whole_evidence(model: Model, chunks: Iterable[Floats]) -> Floats:
+    return whole_tally(model, chunks)[0].evidence()
+
+
+def whole_tally(model: Model, chunks: Iterable[Floats]) -> tuple[Tally, float]:
+    """The tally of a recording, and its duration."""
     pipeline, tally = Pipeline(model), Tally()
     stream = pipeline.open(tally)
     for samples in chunks:
         pipeline.push(stream, samples)
     pipeline.interrupt(stream, "stream_ended")
     pipeline.flush()
-    return tally.evidence()
+    return tally, stream.clock.t
 
 
 def window_evidence(

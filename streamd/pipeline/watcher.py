@@ -52,6 +52,7 @@ class Watcher:
         self.judge = Judge(gallery, settings.claim, settings.rules)
         self._plant, self._pareto = RunningPlant(), RollingPareto()
         self._t, self._origin_s, self._announced = 0.0, math.nan, False
+        self._reports = not {"quality", "estimate"}.isdisjoint(settings.types)
         self.overrun_samples = 0
 
     def take(self, batch: Batch, marks: list[Mark], t: float) -> None:
@@ -59,6 +60,8 @@ class Watcher:
         for mark in marks:
             if mark.kind == "start":
                 self._origin_s = mark.origin_s
+            elif mark.kind == "quality" and not self._reports:
+                continue
             until = int(released_t.searchsorted(mark.t))
             self._weigh(batch.part(done, until), mark.t)
             self._note(mark)

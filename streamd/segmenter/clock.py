@@ -17,12 +17,12 @@ _LONGEST_INTERVAL_S = 0.05  # 30 Hz, with a margin; a longer step is a gap
 _SPLICE_S = 0.25  # stream time put between two clocks, so that no saccade spans them
 _MAX_STAMP_S = 1e12  # beyond this a double no longer holds a sample interval
 
-_QUALITY, _SIGNAL_LOST, _SIGNAL_FROZEN, _CLOCK_JUMP = range(4)
-_KINDS = ("quality", "signal_lost", "signal_frozen", "clock_jump")
+_START, _QUALITY, _SIGNAL_LOST, _SIGNAL_FROZEN, _CLOCK_JUMP = range(5)
+_KINDS = ("start", "quality", "signal_lost", "signal_frozen", "clock_jump")
 
 
 class Mark(NamedTuple):
-    """A report on the last second of signal if `kind` is "quality", and otherwise the reason for a break."""
+    """The stream's "start", a "quality" report on the last second, or the reason for a break."""
 
     kind: str
     t: float
@@ -147,6 +147,8 @@ def _steady(state: Rows, samples: Floats, steadied: Floats, marks: Rows) -> tupl
             continue
         if not clock.started:
             clock.started, clock.origin_s, t = True, source_s, 0.0
+            _mark(marks[marked], clock, _START, t)
+            marked += 1
         else:
             # Whole microseconds, so that the source's epoch leaves no rounding in the results.
             stamp = np.rint((source_s - clock.origin_s) * 1e6) / 1e6

@@ -47,6 +47,7 @@ class SegmenterRules:
                 raise StreamdError(f"{field.name} is {value}. Give it in seconds, at most 1.")
 
 
+DEFAULT_RULES = SegmenterRules()
 PAPER_RULES = SegmenterRules(
     smoothing_s=0.0,
     peak_velocity_deg_s=20.0,
@@ -67,4 +68,4 @@ PAPER_RULES = SegmenterRules(
 )
 """The fixed rules of Komogortsev, Karpov and Holland's study of oculomotor plant biometrics."""
 
-PRESETS = {"adaptive": SegmenterRules(), "paper": PAPER_RULES}
+PRESETS = {"adaptive": DEFAULT_RULES, "paper": PAPER_RULES}

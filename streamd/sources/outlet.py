@@ -8,7 +8,9 @@ from typing import Any
 from streamd.errors import StreamdError
 from streamd.sources.base import Interruption, Source
 from streamd.sources.liblsl import load_pylsl
+from streamd.sources.options import NO_OPTIONS, SourceOptions
 from streamd.sources.pacing import Paced
+from streamd.sources.registry import SourceLike, open_recording
 
 _CHANNELS = (("x_deg", "ScreenX", "degrees"), ("y_deg", "ScreenY", "degrees"), ("time_s", "Time", "seconds"))
 _DRAIN_S = 0.5  # liblsl drops what a reader has not yet been sent when the outlet closes
@@ -16,8 +18,20 @@ _DRAIN_S = 0.5  # liblsl drops what a reader has not yet been sent when the outl
 _log = logging.getLogger(__name__)
 
 
-def serve(source: Source, name: str, speed: float, wait: bool, stop: threading.Event) -> None:
-    """Play `source` to its end. Its own times go in a channel, so a reader sees true velocities at any speed."""
+def play(
+    recording: SourceLike,
+    name: str,
+    *,
+    speed: float = 1.0,
+    wait: bool = True,
+    options: SourceOptions = NO_OPTIONS,
+    stop: threading.Event | None = None,
+) -> None:
+    """Serve a recording until it ends or `stop` is set. With `wait`, it starts when a reader connects.
+
+    Its own times go in a channel, so a reader sees true velocities at any speed.
+    """
+    source, stop = open_recording(recording, options), stop or threading.Event()
     if not name:
         raise StreamdError("The stream's name is empty. Give one with --name.")
     lsl, paced = load_pylsl(), Paced(source, speed)

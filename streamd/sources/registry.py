@@ -30,10 +30,15 @@ def open_source(source: SourceLike, options: SourceOptions = NO_OPTIONS) -> Sour
     return opened
 
 
+def is_live(source: SourceLike) -> bool:
+    if isinstance(source, Source):
+        return source.live
+    return isinstance(source, str) and source.partition(":")[0] in _plugins("streamd.sources")
+
+
 def open_recording(source: SourceLike, options: SourceOptions = NO_OPTIONS) -> Source:
     """As `open_source`, for work that needs the stream to end."""
-    scheme = isinstance(source, str) and source.partition(":")[0] in _plugins("streamd.sources")
-    if scheme or (isinstance(source, Source) and source.live):
+    if is_live(source):
         name = source.name if isinstance(source, Source) else source
         raise StreamdError(
             f"{name} is a live source, and this needs a recording. Give a file, or use streamd run."

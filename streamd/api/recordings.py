@@ -1,0 +1,74 @@
+"""Questions about recordings that need no decision."""
+
+from collections.abc import Iterator
+from typing import TypedDict
+
+from streamd.enrolment.templates import load_gallery
+from streamd.errors import StreamdError
+from streamd.events import Saccade
+from streamd.matcher.evidence import SACCADES, holds_evidence
+from streamd.matcher.model import ModelLike, load_model
+from streamd.pipeline.core import Pipeline
+from streamd.pipeline.saccades import SaccadeLister
+from streamd.pipeline.tally import whole_evidence, window_evidence
+from streamd.segmenter.rules import DEFAULT_RULES, SegmenterRules
+from streamd.sources.options import NO_OPTIONS, SourceOptions
+from streamd.sources.registry import SourceLike, open_recording, samples_of
+from streamd.store.database import Store, StoreFolder
+
+
+class Identification(TypedDict):
+    """One window's log-likelihood ratio for each user, likeliest first. Empty if it holds no evidence."""
+
+    stream: str
+    start_s: float
+    scores: dict[str, float]
+    saccades: int
+
+
+def identify(
+    *recordings: SourceLike,
+    window_s: float | None = None,
+    store: StoreFolder = None,
+    model: ModelLike = None,
+    options: SourceOptions = NO_OPTIONS,
+) -> Iterator[Identification]:
+    """Score each recording, or each whole window of it, by itself against everyone enrolled."""
+    sources = [open_recording(recording, options) for recording in recordings]
+    with Store(store) as opened:
+        gallery = load_gallery(opened, load_model(model))
+    if not gallery.users:
+        raise StreamdError(f"Nobody is enrolled in {opened.folder}. Run streamd enroll, or check --store.")
+    for source in sources:
+        with source:
+            chunks = samples_of(source)
+            for start_s, evidence in (
+                [(0.0, whole_evidence(gallery.model, chunks))]
+                if window_s is None
+                else window_evidence(gallery.model, chunks, window_s)
+            ):
+                scores = gallery.scores(evidence[None])[0]
+                order = (-scores).argsort().tolist() if holds_evidence(evidence) else []
+                yield {
+                    "stream": source.name,
+                    "start_s": start_s,
+                    "scores": dict(zip([gallery.users[each] for each in order], scores[order].tolist(), strict=True)),
+                    "saccades": int(evidence[SACCADES.weight]),
+                }
+
+
+def saccades(
+    *recordings: SourceLike, rules: SegmenterRules = DEFAULT_RULES, options: SourceOptions = NO_OPTIONS
+) -> Iterator[Saccade]:
+    """Every saccade of each recording, with its plant fit."""
+    sources = [open_recording(recording, options) for recording in recordings]
+    pipeline, records = Pipeline(None, rules), list[Saccade]()
+    for source in sources:
+        with source:
+            stream = pipeline.open(SaccadeLister(source.name, records))
+            for samples in samples_of(source):
+                pipeline.push(stream, samples)
+                yield from records
+                records.clear()
+    pipeline.flush()
+    yield from records

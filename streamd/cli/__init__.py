@@ -1,0 +1,30 @@
+"""The `streamd` command: one file for each subcommand. They import the stages only when they run."""
+
+import logging
+import os
+import sys
+
+import click
+
+from streamd.cli import demo, enroll, evaluate, forget, identify, play, replay, run, saccades, subscribe, train, users
+from streamd.errors import StreamdError
+
+_MODULES = (demo, enroll, evaluate, forget, identify, play, replay, run, saccades, subscribe, train, users)
+
+
+@click.group(commands=[module.command for module in _MODULES], context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="gaze-streamd", prog_name="streamd")
+def streamd() -> None:
+    """Knows who is looking from how their eyes move. Start with: streamd demo"""
+
+
+def main() -> None:
+    # Our matrices are small: a pool of BLAS threads only spins, and takes cores from the tracker's software.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    log = logging.getLogger("streamd")
+    log.addHandler(logging.StreamHandler())
+    log.setLevel(logging.INFO)
+    try:
+        streamd(prog_name="streamd")
+    except StreamdError as error:
+        sys.exit(f"Error: {error}")

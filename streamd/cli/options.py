@@ -1,0 +1,82 @@
+"""Options that several commands share."""
+
+import functools
+import math
+from collections.abc import Callable
+from typing import Any
+
+import click
+
+from streamd.events import TYPES
+from streamd.sources.options import SourceOptions
+
+Command = Callable[..., Any]
+
+
+def _together(*options: Callable[[Command], Command]) -> Callable[[Command], Command]:
+    return lambda command: functools.reduce(lambda so_far, option: option(so_far), reversed(options), command)
+
+
+def names(text: str) -> tuple[str, ...]:
+    return tuple(name.strip() for name in text.split(",")) if text else ()
+
+
+def numbers(text: str) -> tuple[float, ...]:
+    return tuple(map(float, names(text)))
+
+
+def speed(text: str) -> float:
+    value = math.inf if text.lower() == "max" else float(text)
+    if not value > 0:
+        raise ValueError("give a number above zero, or max")
+    return value
+
+
+def _size(text: str) -> tuple[float, float]:
+    width, _, height = text.lower().replace("\u00d7", "x").partition("x")
+    if not height:
+        raise ValueError("give the width and the height, as in 474x297")
+    return float(width), float(height)
+
+
+as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON Lines, and nothing else.")
+store = click.option("--store", metavar="DIR", help="The enrolments. [default: your data folder]")
+model = click.option("--model", metavar="FILE", help="A model from streamd train. [default: the one shipped]")
+types = click.option(
+    "--type",
+    "types",
+    type=click.Choice(TYPES),
+    multiple=True,
+    help="Print these events. [default: identity; all with --json]",
+)
+deciding = _together(
+    click.option("--user", metavar="NAME", help="Verify this claim. [default: identify among everyone]"),
+    click.option(
+        "--false-accept-rate",
+        type=float,
+        default=0.001,
+        show_default=True,
+        help="The chance that an impostor's sitting is ever accepted.",
+    ),
+    store,
+    model,
+)
+_describing = _together(
+    click.option("--columns", type=names, default="", metavar="TIME,X,Y", help="By name, or by number from 1."),
+    click.option("--units", type=names, default="", metavar="UNIT,...", help="deg, px or fraction; s, ms, us or ns."),
+    click.option("--eye", type=click.Choice(["left", "right"], case_sensitive=False), help="[default: left]"),
+    click.option("--screen-mm", type=_size, metavar="WxH", help="For gaze in pixels or fractions."),
+    click.option("--screen-px", type=_size, metavar="WxH", help="For gaze in pixels."),
+    click.option("--distance-mm", type=float, help="From the eye to the screen."),
+)
+
+
+def sources(command: Command) -> Command:
+    """Adds the options that describe a source, and passes them as one, `options`."""
+
+    @functools.wraps(command)
+    def with_options(**arguments: Any) -> Any:
+        described = {name: arguments.pop(name) for name in SourceOptions.__dataclass_fields__}
+        return command(options=SourceOptions(**described), **arguments)
+
+    return _describing(with_options)

@@ -1,0 +1,48 @@
+"""Prints results for people or for programs, and stops cleanly on a signal."""
+
+import signal
+import sys
+import threading
+from collections.abc import Callable, Collection, Iterable
+from typing import TypeVar
+
+import orjson
+
+from streamd.errors import printable
+from streamd.events import TYPES, Event
+
+Result = TypeVar("Result")
+
+_ENVELOPE = ("schema", "seq", "type", "stream", "t", "source_time_s", "origin", "sent_unix_s")
+
+
+def show(results: Iterable[Result], as_json: bool, describe: Callable[[Result], str], live: bool = False) -> None:
+    """A line for each result. `live` ones are flushed as they come."""
+    for result in results:
+        if as_json:
+            sys.stdout.buffer.write(orjson.dumps(result, option=orjson.OPT_APPEND_NEWLINE))
+        else:
+            print(describe(result))
+        if live:
+            sys.stdout.flush()
+    sys.stdout.flush()
+
+
+def types_to_show(chosen: Collection[str], as_json: bool) -> Collection[str]:
+    return chosen or (TYPES if as_json else ("identity",))
+
+
+def describe_event(event: Event) -> str:
+    start = f"{event['t']:8.2f} s  {printable(event['stream'])}  "
+    if "state" in event:
+        score = "" if event["score"] is None else f"  score {event['score']:+.1f}"
+        return f"{start}{event['state']:8}  {printable(event['user'] or '-')}{score}  {event['detail']}"
+    numbers = (f"{name} {value:.4g}" for name, value in event.items() if name not in _ENVELOPE and isinstance(value, int | float))
+    return f"{start}{event['type']:8}  {'  '.join(numbers)}"
+
+
+def stop_on_signals(stop: threading.Event) -> None:
+    """From now on, Ctrl-C and SIGTERM ask for a clean stop."""
+    for number in (signal.SIGINT, signal.SIGTERM):
+        # From another thread, since the handler may have interrupted the very holder of the event's lock.
+        signal.signal(number, lambda *_: threading.Thread(target=stop.set).start())

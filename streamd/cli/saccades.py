@@ -1,0 +1,27 @@
+import click
+
+import streamd
+from streamd.cli import options
+from streamd.cli.output import show
+from streamd.errors import printable
+from streamd.segmenter.rules import PRESETS
+from streamd.sources.options import SourceOptions
+
+
+@click.command("saccades")
+@click.argument("files", metavar="FILE...", nargs=-1, required=True)
+@click.option("--preset", type=click.Choice(list(PRESETS)), default="adaptive", show_default=True, help="The segmenter's rules.")
+@options.as_json
+@options.sources
+def command(files: tuple[str, ...], preset: str, as_json: bool, options: SourceOptions) -> None:
+    """List saccades, with their plant fits."""
+    show(streamd.saccades(*files, rules=PRESETS[preset], options=options), as_json, _describe)
+
+
+def _describe(saccade: "streamd.Saccade") -> str:
+    error_deg = saccade["fit_error_deg"]
+    return (
+        f"{printable(saccade['stream'])}  {saccade['start_s']:8.3f} s  {1000 * (saccade['end_s'] - saccade['start_s']):3.0f} ms  "
+        f"{saccade['amplitude_deg']:5.2f} deg  {saccade['peak_velocity_deg_s']:4.0f} deg/s  "
+        + ("not fitted" if error_deg is None else f"fit error {error_deg:.3f} deg")
+    )

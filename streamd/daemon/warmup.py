@@ -1,0 +1,24 @@
+"""Loads or compiles every kernel before a stream is opened, so that the live loop never waits for one."""
+
+import numpy as np
+
+from streamd.decision.rules import FALSE_ACCEPT_RATE, rules_for
+from streamd.events import TYPES
+from streamd.matcher.gallery import Gallery
+from streamd.matcher.model import Model
+from streamd.pipeline.core import Pipeline
+from streamd.pipeline.tally import whole_evidence
+from streamd.pipeline.watcher import Outbox, Watcher, WatchSettings
+
+
+def warm_up(model: Model) -> None:
+    time_s = np.arange(1500) / 1000
+    jumps_deg = 3 * np.tanh(20 * np.sin(8 * time_s))
+    samples = np.column_stack([time_s, jumps_deg, np.random.default_rng(0).normal(0, 0.01, len(time_s))])
+    gallery = Gallery(model, [("", whole_evidence(model, [samples]))])
+    pipeline = Pipeline(model)
+    settings = WatchSettings("", rules_for(FALSE_ACCEPT_RATE), TYPES)
+    stream = pipeline.open(Watcher("", "simulated", gallery, settings, Outbox()))
+    pipeline.push(stream, samples)
+    pipeline.interrupt(stream, "stream_ended")
+    pipeline.flush()
