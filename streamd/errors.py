@@ -1,6 +1,8 @@
 """The one exception that users are meant to read."""
 
+import tempfile
 from collections.abc import Sequence
+from pathlib import Path
 
 
 class StreamdError(Exception):
@@ -16,3 +18,12 @@ def listed(names: Sequence[str], most: int = 8) -> str:
     """Names for a message, cut short if there are many."""
     shown = ", ".join(printable(name[:60]) for name in names[:most])
     return shown if len(names) <= most else f"{shown} and {len(names) - most} more"
+
+
+def make_writable(folder: Path) -> None:
+    """Find out before a long job, not after it, that its results cannot be saved."""
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+    except OSError as error:
+        raise StreamdError(f"Cannot write in {folder} ({error.strerror}). Choose another folder.") from error

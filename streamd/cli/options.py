@@ -49,21 +49,26 @@ types = click.option(
     multiple=True,
     help="Print these events. [default: identity; all with --json]",
 )
+false_accept_rate = click.option(
+    "--false-accept-rate",
+    type=float,
+    default=0.001,
+    show_default=True,
+    help="The chance that an impostor's sitting is ever accepted.",
+)
 deciding = _together(
     click.option("--user", metavar="NAME", help="Verify this claim. [default: identify among everyone]"),
-    click.option(
-        "--false-accept-rate",
-        type=float,
-        default=0.001,
-        show_default=True,
-        help="The chance that an impostor's sitting is ever accepted.",
-    ),
+    false_accept_rate,
     store,
     model,
 )
 _describing = _together(
-    click.option("--columns", type=names, default="", metavar="TIME,X,Y", help="By name, or by number from 1."),
-    click.option("--units", type=names, default="", metavar="UNIT,...", help="deg, px or fraction; s, ms, us or ns."),
+    click.option(
+        "--columns", type=names, default="", metavar="TIME,X,Y", help="By name, or by number from 1."
+    ),
+    click.option(
+        "--units", type=names, default="", metavar="UNIT,...", help="deg, px or fraction; s, ms, us or ns."
+    ),
     click.option("--eye", type=click.Choice(["left", "right"], case_sensitive=False), help="[default: left]"),
     click.option("--screen-mm", type=_size, metavar="WxH", help="For gaze in pixels or fractions."),
     click.option("--screen-px", type=_size, metavar="WxH", help="For gaze in pixels."),

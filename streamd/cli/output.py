@@ -16,7 +16,9 @@ Result = TypeVar("Result")
 _ENVELOPE = ("schema", "seq", "type", "stream", "t", "source_time_s", "origin", "sent_unix_s")
 
 
-def show(results: Iterable[Result], as_json: bool, describe: Callable[[Result], str], live: bool = False) -> None:
+def show(
+    results: Iterable[Result], as_json: bool, describe: Callable[[Result], str], live: bool = False
+) -> None:
     """A line for each result. `live` ones are flushed as they come."""
     for result in results:
         if as_json:
@@ -37,7 +39,11 @@ def describe_event(event: Event) -> str:
     if "state" in event:
         score = "" if event["score"] is None else f"  score {event['score']:+.1f}"
         return f"{start}{event['state']:8}  {printable(event['user'] or '-')}{score}  {event['detail']}"
-    numbers = (f"{name} {value:.4g}" for name, value in event.items() if name not in _ENVELOPE and isinstance(value, int | float))
+    numbers = (
+        f"{name} {value:.4g}"
+        for name, value in event.items()
+        if name not in _ENVELOPE and isinstance(value, int | float)
+    )
     return f"{start}{event['type']:8}  {'  '.join(numbers)}"
 
 

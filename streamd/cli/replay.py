@@ -12,13 +12,17 @@ from streamd.cli.output import describe_event, show, stop_on_signals, types_to_s
 
 @click.command("replay")
 @click.argument("files", metavar="FILE...", nargs=-1, required=True)
-@click.option("--speed", type=options.speed, metavar="N|max", help="Times real time. [default: max; 1 with --publish]")
+@click.option(
+    "--speed", type=options.speed, metavar="N|max", help="Times real time. [default: max; 1 with --publish]"
+)
 @click.option("--publish", metavar="ENDPOINT", help="Also publish on ipc://PATH.")
 @options.deciding
 @options.types
 @options.as_json
 @options.sources
-def command(files: tuple[str, ...], speed: float | None, types: tuple[str, ...], as_json: bool, **settings: Any) -> None:
+def command(
+    files: tuple[str, ...], speed: float | None, types: tuple[str, ...], as_json: bool, **settings: Any
+) -> None:
     """Run the daemon's pipeline on recordings, and print its events."""
     stop, speed = threading.Event(), speed or (1.0 if settings["publish"] else math.inf)
     events = streamd.replay(*files, speed=speed, types=types_to_show(types, as_json), stop=stop, **settings)

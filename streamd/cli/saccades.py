@@ -10,7 +10,13 @@ from streamd.sources.options import SourceOptions
 
 @click.command("saccades")
 @click.argument("files", metavar="FILE...", nargs=-1, required=True)
-@click.option("--preset", type=click.Choice(list(PRESETS)), default="adaptive", show_default=True, help="The segmenter's rules.")
+@click.option(
+    "--preset",
+    type=click.Choice(list(PRESETS)),
+    default="adaptive",
+    show_default=True,
+    help="The segmenter's rules.",
+)
 @options.as_json
 @options.sources
 def command(files: tuple[str, ...], preset: str, as_json: bool, options: SourceOptions) -> None:

@@ -46,7 +46,11 @@ class Daemon:
     """Watches sources until they end, or until `stop` is set."""
 
     def __init__(
-        self, roster: Roster, settings: WatchSettings, publisher: Publisher | None, stop: threading.Event | None
+        self,
+        roster: Roster,
+        settings: WatchSettings,
+        publisher: Publisher | None,
+        stop: threading.Event | None,
     ) -> None:
         self._roster, self._settings, self._publisher = roster, settings, publisher
         self._stop = stop or threading.Event()
@@ -64,7 +68,9 @@ class Daemon:
                         source.name, source.origin, self._roster.gallery, self._settings, self._outbox
                     )
                     silence_s = SIGNAL_LOST_AFTER_S / (1 if source.live else min(speed, 1))
-                    attachments.append(_Attachment(source.name, feed, watcher, self._pipeline.open(watcher), silence_s))
+                    attachments.append(
+                        _Attachment(source.name, feed, watcher, self._pipeline.open(watcher), silence_s)
+                    )
                 while attachments and not self._stop.is_set():
                     arrived.clear()
                     for attachment in attachments:

@@ -117,9 +117,7 @@ class Judge:
     def use(self, gallery: Gallery, t: float) -> Iterator[Verdict]:
         """Follow a change in the store. Forgetting someone ends their acceptance at once."""
         subject = self.verdict(t).user
-        if subject is not None and subject not in gallery.positions:
-            yield from self.interrupt(t, "not_enrolled")
-        elif not gallery.users:
+        if (subject is not None and subject not in gallery.positions) or not gallery.users:
             yield from self.interrupt(t, "not_enrolled")
         reason = self.reason
         self._adopt(gallery)

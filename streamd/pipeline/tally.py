@@ -30,7 +30,9 @@ class Tally:
     def take(self, batch: Batch, marks: list[Mark], t: float) -> None:
         if len(batch.movements):
             for first in range(0, len(batch.evidence), _MOVEMENTS_PER_SUM):
-                self._sum = self._sum + batch.evidence[first : first + _MOVEMENTS_PER_SUM].sum(axis=0, dtype="f8")
+                self._sum = self._sum + batch.evidence[first : first + _MOVEMENTS_PER_SUM].sum(
+                    axis=0, dtype="f8"
+                )
                 self._running.append(self._sum)
             self._steps.append(saccade_steps(batch.movements)[0])
 

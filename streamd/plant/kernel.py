@@ -79,7 +79,7 @@ def _exp(x: Real) -> Real:
 
 
 @inlined
-def _load_plant(a: Floats, i: int) -> Plant:
+def load_plant(a: Floats, i: int) -> Plant:
     return Plant(
         a[0, i], a[1, i], a[2, i], a[3, i], a[4, i], a[5, i], a[6, i], a[7, i], a[8, i],
         a[9, i], a[10, i], a[11, i], a[12, i], a[13, i], a[14, i], a[15, i], a[16, i], a[17, i],
@@ -129,7 +129,7 @@ def build_fit(lanes: int, compile_: Callable[[Any], Any]) -> Callable[[Rows, int
                     work.spare[i] = work.plant[nudged, i]
                     work.plant[nudged, i] *= factor
                 for i in range(lanes):
-                    ag, ant, globe = discretise(_load_plant(work.plant, i), work.landing_deg[i])
+                    ag, ant, globe = discretise(load_plant(work.plant, i), work.landing_deg[i])
                     _store(work.ag, v, i, ag)
                     _store(work.ant, v, i, ant)
                     _store(work.globe, v, i, globe)

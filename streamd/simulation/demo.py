@@ -36,7 +36,9 @@ def demonstrate() -> Iterator[Event]:
         for number, person in enumerate(people, 1):
             enroll(f"simulated-{number}", ArraySource(person.read(60), origin="simulated"), store=folder)
         stranger = Person(0).read(_STRANGER_S, session=1) + (_OWNER_S, 0, 0)
-        gaze = ArraySource(np.concatenate([people[0].read(_OWNER_S, session=1), stranger]), "simulated gaze", "simulated")
+        gaze = ArraySource(
+            np.concatenate([people[0].read(_OWNER_S, session=1), stranger]), "simulated gaze", "simulated"
+        )
         _log.info(
             "%s reads for %g s. Then a stranger takes over, with no break in the signal. It plays at %gx.",
             *(_OWNER, _OWNER_S, _SPEED),
@@ -50,7 +52,11 @@ def demonstrate() -> Iterator[Event]:
     if accepted >= _OWNER_S or not later or any(event["state"] == "accepted" for event in later):
         raise StreamdError("The demo did not go as it should. If the machine was very busy, run it again.")
     noticed_s = later[0]["t"] - _OWNER_S
-    _log.info("Accepted after %.1f s. The takeover was noticed in %.1f s. All of it was simulated.", accepted, noticed_s)
+    _log.info(
+        "Accepted after %.1f s. The takeover was noticed in %.1f s. All of it was simulated.",
+        accepted,
+        noticed_s,
+    )
 
 
 def _watch(gaze: ArraySource, folder: str) -> Iterator[Event]:
@@ -58,7 +64,9 @@ def _watch(gaze: ArraySource, folder: str) -> Iterator[Event]:
     with Subscriber(endpoint, ["identity"]) as subscriber, ThreadPoolExecutor(2) as threads:
         try:
             player = threads.submit(play, gaze, "demo", speed=_SPEED, stop=stop)
-            daemon = threads.submit(deque, run("lsl:demo", user=_OWNER, publish=endpoint, store=folder, stop=stop), 0)
+            daemon = threads.submit(
+                deque, run("lsl:demo", user=_OWNER, publish=endpoint, store=folder, stop=stop), 0
+            )
             while not (player.done() or daemon.done()):
                 if event := subscriber.receive(0.1):
                     yield event

@@ -24,9 +24,13 @@ class Person:
         random = np.random.default_rng([seed, 1])
         self._seed = seed
         # By axis and direction, since an eye's muscles differ.
-        self._plants = np.exp(random.normal(0, 0.16, len(Plant._fields)) + random.normal(0, 0.08, (2, 2, len(Plant._fields))))
+        self._plants = np.exp(
+            random.normal(0, 0.16, len(Plant._fields)) + random.normal(0, 0.08, (2, 2, len(Plant._fields)))
+        )
         reach = random.normal(0.97, 0.03, (2, 2))
-        self._widths_ms = [[_pulse_widths(self._plants[axis, way], reach[axis, way]) for way in (0, 1)] for axis in (0, 1)]
+        self._widths_ms = [
+            [_pulse_widths(self._plants[axis, way], reach[axis, way]) for way in (0, 1)] for axis in (0, 1)
+        ]
         # The pupil wobbles in the iris after a saccade, and saccades curve.
         self._wobble_hz, self._wobble_deg = random.uniform(35, 75), random.uniform(0.02, 0.3, 2)
         self._curvature = random.normal(0, 0.05, 2)
@@ -53,14 +57,18 @@ class Person:
             moves[now : now + len(path) - 1] += np.diff(path, axis=0)
             gaze = gaze + path[-1]
         drift = signal.lfilter([1], [1, -0.998], random.normal(0, self._drift_deg, (count, 2)), axis=0)
-        noise = signal.lfilter([0.25, 0.5, 0.25], [1, -0.3], random.normal(0, self._noise_deg, (count, 2)), axis=0)
+        noise = signal.lfilter(
+            [0.25, 0.5, 0.25], [1, -0.3], random.normal(0, self._noise_deg, (count, 2)), axis=0
+        )
         seen = (moves[:count].cumsum(axis=0) + drift + noise) * random.normal(1, 0.01, 2)
         seen[lost[:count]] = np.nan
         return np.column_stack([np.arange(count) / RATE_HZ, seen])
 
     def _saccade(self, jump_deg: Floats, random: np.random.Generator) -> Floats:
         path = np.empty((2 * _SETTLING_MS + 1, 2))
-        for axis, (size_deg, way) in enumerate(zip(np.abs(jump_deg), (jump_deg > 0).astype(int), strict=True)):
+        for axis, (size_deg, way) in enumerate(
+            zip(np.abs(jump_deg), (jump_deg > 0).astype(int), strict=True)
+        ):
             opc = prior_plant(np.array([size_deg]))[0] * self._plants[axis, way]
             opc[_WIDTH] = np.interp(size_deg, _SIZES_DEG, self._widths_ms[axis][way])
             opc *= np.exp(random.normal(0, 0.02, len(opc)))

@@ -18,6 +18,11 @@ class Recording:
     session: str
     task: str
 
+    @property
+    def sitting(self) -> str:
+        """Its session. A recording that names none is a session of its own."""
+        return self.session or str(self.path)
+
 
 def read_manifest(manifest: str | os.PathLike[str]) -> list[Recording]:
     """Read a CSV of `user` and `path`, with optional `session` and `task`. Every file must exist."""

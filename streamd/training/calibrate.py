@@ -44,7 +44,7 @@ def hold_trials(corpus: Corpus, takes: list[Take], model: Model, seed: int) -> T
     users = np.array([take.recording.user for take in takes])
     tasks = np.array([take.recording.task for take in takes])
     rates = np.array([take.rate_hz for take in takes])
-    sessions = np.array([take.recording.session or str(take.recording.path) for take in takes])
+    sessions = np.array([take.recording.sitting for take in takes])
 
     terms, genuine = [], []
     for index, (take, rows) in enumerate(zip(takes, evidence, strict=True)):

@@ -11,8 +11,7 @@ from streamd.matcher.inputs import Inputs, describe
 from streamd.matcher.model import Model
 from streamd.pareto.fit import fit_pareto
 from streamd.pareto.rolling import saccade_steps
-from streamd.pipeline.core import Batch, Pipeline
-from streamd.segmenter.clock import Mark
+from streamd.pipeline.tape import Tape
 from streamd.sources.manifest import Recording
 from streamd.sources.options import SourceOptions
 from streamd.sources.registry import read_recording
@@ -82,14 +81,6 @@ def summed(take: Take, evidence: Floats, spans_s: list[tuple[float, float]]) -> 
     return sums
 
 
-class _Recorder:
-    def __init__(self) -> None:
-        self.batches: list[Batch] = []
-
-    def take(self, batch: Batch, marks: list[Mark], t: float) -> None:
-        self.batches.append(batch._replace(movements=batch.movements.copy()))
-
-
 def shoot(
     recording: Recording, options: SourceOptions, seed: list[int]
 ) -> list[tuple[Take, tuple[Floats, Floats]]]:
@@ -109,14 +100,9 @@ def shoot(
         treated = (
             augment(samples, random) if treatment == "augmented" else samples[:: 1 + (treatment == "halved")]
         )
-        pipeline, recorder = Pipeline(None), _Recorder()
-        pipeline.push(pipeline.open(recorder), treated * DISGUISES[disguise])
-        pipeline.flush()
-        movements = np.concatenate(
-            [batch.movements for batch in recorder.batches], dtype=recorder.batches[0].movements.dtype
-        )
+        movements, fits, _ = Tape(None, treated * DISGUISES[disguise]).batch
         movements["interval_s"] /= DISGUISES[disguise, 0]  # or the interval would give the disguise away
-        inputs = describe(movements, np.concatenate([batch.fits for batch in recorder.batches]))
+        inputs = describe(movements, fits)
         steps_deg, step_ends = saccade_steps(movements[: 0 if disguise else None])
         rows = (inputs.saccade_rows.astype(np.int32), inputs.fixation_rows.astype(np.int32))
         take = Take(

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
-from streamd.errors import StreamdError
+from streamd.errors import StreamdError, make_writable
 from streamd.matcher.evidence import FIXATION_SHAPE, PLANT, SACCADE_SHAPE
 from streamd.matcher.inputs import PLANT_VIEW
 from streamd.matcher.model import Model
@@ -47,7 +47,7 @@ def train(
         raise StreamdError("Training needs PyTorch. In streamd's folder, run: pip install '.[train]'")
     output = Path(output)
     for folder in (output.parent, *([Path(keep_folds)] if keep_folds else [])):
-        _make_writable(folder)
+        make_writable(folder)
     if output.is_dir():
         raise StreamdError(f"{output} is a folder. Give --output the path of a file.")
     steps = min(max(_STEPS_PER_RECORDING * len(recordings), _FEWEST_STEPS), _MOST_STEPS)
@@ -79,19 +79,11 @@ def train(
     return result
 
 
-def _make_writable(folder: Path) -> None:
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=folder).close()
-    except OSError as error:
-        raise StreamdError(f"Cannot write in {folder} ({error.strerror}). Choose another folder.") from error
-
-
 def _split(recordings: list[Recording], folds: int, seed: int) -> list[set[str]]:
     """Deal people out by the sessions that they have, so that every fold gets its share of each."""
     sessions: dict[str, set[str]] = {}
     for recording in recordings:
-        sessions.setdefault(recording.user, set()).add(recording.session or str(recording.path))
+        sessions.setdefault(recording.user, set()).add(recording.sitting)
     returning = sum(len(each) > 1 for each in sessions.values())
     if folds < 2 or returning < 2 * folds:
         raise StreamdError(
