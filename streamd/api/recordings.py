@@ -52,9 +52,7 @@ def identify(
                 yield {
                     "stream": source.name,
                     "start_s": start_s,
-                    "scores": dict(
-                        zip([gallery.users[each] for each in order], scores[order].tolist(), strict=True)
-                    ),
+                    "scores": dict(zip([gallery.users[each] for each in order], scores[order].tolist(), strict=True)),
                     "saccades": int(evidence[SACCADES.weight]),
                 }
 

@@ -44,9 +44,7 @@ class RingBuffer:
         with self._lock:
             for until, interruption in [*self._interruptions.items(), (self._written, None)]:
                 if until > self._read:
-                    chunks.append(
-                        self._samples.take(np.arange(self._read, until) % len(self._samples), axis=0)
-                    )
+                    chunks.append(self._samples.take(np.arange(self._read, until) % len(self._samples), axis=0))
                     self._read = until
                 if interruption:
                     chunks.append(interruption)

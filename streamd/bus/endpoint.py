@@ -18,9 +18,7 @@ def default_endpoint() -> str:
     folder.mkdir(mode=0o700, exist_ok=True)
     status = folder.lstat()
     if not stat.S_ISDIR(status.st_mode) or status.st_uid != os.getuid() or status.st_mode & 0o077:
-        raise StreamdError(
-            f"{folder} is not a folder of yours alone, so events there could be forged. Remove it."
-        )
+        raise StreamdError(f"{folder} is not a folder of yours alone, so events there could be forged. Remove it.")
     return f"ipc://{folder}/events"
 
 

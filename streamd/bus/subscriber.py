@@ -63,9 +63,7 @@ class Subscriber:
 
     def _note(self, event: Event) -> Event:
         if event["schema"] != SCHEMA:
-            raise StreamdError(
-                f"The daemon sends schema {event['schema']}, not {SCHEMA}. Use one version of streamd."
-            )
+            raise StreamdError(f"The daemon sends schema {event['schema']}, not {SCHEMA}. Use one version of streamd.")
         if event["type"] not in _STATE_TYPES:
             return event
         stream, before = event["stream"], self._latest.get(event["stream"])

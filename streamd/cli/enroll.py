@@ -18,9 +18,7 @@ from streamd.errors import printable
 @options.model
 @options.as_json
 @options.sources
-def command(
-    name: str | None, sources: tuple[str, ...], manifest: str | None, as_json: bool, **settings: Any
-) -> None:
+def command(name: str | None, sources: tuple[str, ...], manifest: str | None, as_json: bool, **settings: Any) -> None:
     """Enrol NAME from recordings or a live source."""
     if manifest and name is None:
         enrolments = streamd.enroll_manifest(manifest, **settings)

@@ -24,9 +24,7 @@ from streamd.errors import printable
     show_default=True,
     help="Ours, or one of the two papers'.",
 )
-@click.option(
-    "--continuous", is_flag=True, help="Judge the daemon's decisions by sitting, not scores by window."
-)
+@click.option("--continuous", is_flag=True, help="Judge the daemon's decisions by sitting, not scores by window.")
 @click.option(
     "--model", metavar="PATH", help="A model, or a folder from train --keep-folds. [default: the one shipped]"
 )
@@ -40,13 +38,9 @@ from streamd.errors import printable
     metavar="S,...",
     help="Probe lengths; inf is whole.",
 )
-@click.option(
-    "--enrol-sessions", default=1, show_default=True, help="How many of each person's first sessions enrol."
-)
+@click.option("--enrol-sessions", default=1, show_default=True, help="How many of each person's first sessions enrol.")
 @click.option("--enrol-s", default=60.0, show_default=True, help="How much of each enrolment recording.")
-@click.option(
-    "--probe-sessions", type=options.names, default="", metavar="NAME,...", help="[default: all the others]"
-)
+@click.option("--probe-sessions", type=options.names, default="", metavar="NAME,...", help="[default: all the others]")
 @click.option("--task", help="[default: each by itself]")
 @click.option("--enrol-task", help="[default: the probes' task]")
 @click.option("--together", type=int, help="The most people in one store. [default: all]")
@@ -57,9 +51,7 @@ from streamd.errors import printable
 @options.sources
 def command(manifest: str, output: str, as_json: bool, **settings: Any) -> None:
     """Measure error rates on labelled recordings."""
-    protocol = streamd.Protocol(
-        **{name: settings.pop(name) for name in streamd.Protocol.__dataclass_fields__}
-    )
+    protocol = streamd.Protocol(**{name: settings.pop(name) for name in streamd.Protocol.__dataclass_fields__})
     results = streamd.evaluate(manifest, output, protocol=protocol, **settings)
     show([results], as_json, _describe)
     for note in [*results["notes"], f"Wrote report.html, results.json and scores.parquet in {output}."]:

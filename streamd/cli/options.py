@@ -63,12 +63,8 @@ deciding = _together(
     model,
 )
 _describing = _together(
-    click.option(
-        "--columns", type=names, default="", metavar="TIME,X,Y", help="By name, or by number from 1."
-    ),
-    click.option(
-        "--units", type=names, default="", metavar="UNIT,...", help="deg, px or fraction; s, ms, us or ns."
-    ),
+    click.option("--columns", type=names, default="", metavar="TIME,X,Y", help="By name, or by number from 1."),
+    click.option("--units", type=names, default="", metavar="UNIT,...", help="deg, px or fraction; s, ms, us or ns."),
     click.option("--eye", type=click.Choice(["left", "right"], case_sensitive=False), help="[default: left]"),
     click.option("--screen-mm", type=_size, metavar="WxH", help="For gaze in pixels or fractions."),
     click.option("--screen-px", type=_size, metavar="WxH", help="For gaze in pixels."),

@@ -16,9 +16,7 @@ Result = TypeVar("Result")
 _ENVELOPE = ("schema", "seq", "type", "stream", "t", "source_time_s", "origin", "sent_unix_s")
 
 
-def show(
-    results: Iterable[Result], as_json: bool, describe: Callable[[Result], str], live: bool = False
-) -> None:
+def show(results: Iterable[Result], as_json: bool, describe: Callable[[Result], str], live: bool = False) -> None:
     """A line for each result. `live` ones are flushed as they come."""
     for result in results:
         if as_json:

@@ -12,9 +12,7 @@ from streamd.cli.output import describe_event, show, stop_on_signals, types_to_s
 
 @click.command("replay")
 @click.argument("files", metavar="FILE...", nargs=-1, required=True)
-@click.option(
-    "--speed", type=options.speed, metavar="N|max", help="Times real time. [default: max; 1 with --publish]"
-)
+@click.option("--speed", type=options.speed, metavar="N|max", help="Times real time. [default: max; 1 with --publish]")
 @click.option("--publish", metavar="ENDPOINT", help="Also publish on ipc://PATH.")
 @options.deciding
 @options.types

@@ -11,9 +11,7 @@ from streamd.cli.output import describe_event, show, stop_on_signals
 
 @click.command("run")
 @click.argument("sources", metavar="SOURCE...", nargs=-1, required=True)
-@click.option(
-    "--publish", metavar="ENDPOINT", help="ipc://PATH. [default: a socket in a folder of yours alone]"
-)
+@click.option("--publish", metavar="ENDPOINT", help="ipc://PATH. [default: a socket in a folder of yours alone]")
 @options.deciding
 @options.as_json
 @options.sources

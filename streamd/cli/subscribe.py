@@ -24,7 +24,5 @@ def command(connect: str | None, types: tuple[str, ...], as_json: bool) -> None:
 
     with streamd.Subscriber(connect, types_to_show(types, as_json)) as subscriber:
         stop_on_signals(stop)
-        click.echo(
-            f"Listening on {subscriber.endpoint}. Events come once streamd run publishes there.", err=True
-        )
+        click.echo(f"Listening on {subscriber.endpoint}. Events come once streamd run publishes there.", err=True)
         show(events(), as_json, describe_event, live=True)

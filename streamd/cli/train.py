@@ -18,9 +18,7 @@ from streamd.cli.output import show
     show_default=True,
     help="Models that each leave some people out, for calibration.",
 )
-@click.option(
-    "--keep-folds", metavar="DIR", help="Keep those here, so that evaluate --model DIR can cross-validate."
-)
+@click.option("--keep-folds", metavar="DIR", help="Keep those here, so that evaluate --model DIR can cross-validate.")
 @options.as_json
 @options.sources
 def command(manifests: tuple[str, ...], output: str, as_json: bool, **settings: Any) -> None:

@@ -64,13 +64,9 @@ class Daemon:
                 for source in sources:
                     feed = LiveFeed(source, arrived) if source.live else RecordedFeed(source, speed)
                     feeds.callback(feed.close)
-                    watcher = Watcher(
-                        source.name, source.origin, self._roster.gallery, self._settings, self._outbox
-                    )
+                    watcher = Watcher(source.name, source.origin, self._roster.gallery, self._settings, self._outbox)
                     silence_s = SIGNAL_LOST_AFTER_S / (1 if source.live else min(speed, 1))
-                    attachments.append(
-                        _Attachment(source.name, feed, watcher, self._pipeline.open(watcher), silence_s)
-                    )
+                    attachments.append(_Attachment(source.name, feed, watcher, self._pipeline.open(watcher), silence_s))
                 while attachments and not self._stop.is_set():
                     arrived.clear()
                     for attachment in attachments:
@@ -109,11 +105,7 @@ class Daemon:
         elif stream.clock.t > before_t:
             attachment.advanced_at = now
         # A stream whose own clock crawls must not stretch its lease.
-        if (
-            isinstance(attachment.feed, LiveFeed)
-            and watcher.judge.accepted
-            and now - attachment.renewed_at > LEASE_S
-        ):
+        if isinstance(attachment.feed, LiveFeed) and watcher.judge.accepted and now - attachment.renewed_at > LEASE_S:
             self._pipeline.interrupt(stream, "no_evidence")
 
     def _publish(self) -> list[Event]:
@@ -129,9 +121,7 @@ class Daemon:
         if watcher.judge.lease_end_t != attachment.lease_end_t:
             attachment.lease_end_t, attachment.renewed_at = watcher.judge.lease_end_t, now
         if self._publisher and now >= attachment.heartbeat_at:
-            heartbeat = watcher.heartbeat(
-                min(now - attachment.advanced_at, LEASE_S) if watcher.judge.accepted else 0.0
-            )
+            heartbeat = watcher.heartbeat(min(now - attachment.advanced_at, LEASE_S) if watcher.judge.accepted else 0.0)
             self._publisher.send(heartbeat)
             # Sooner if the lease just sent would run out first, so that subscribers hear of its renewal.
             lease_s = heartbeat["valid_for_s"] if watcher.judge.accepted else math.inf

@@ -64,9 +64,7 @@ class Judge:
         """The state as it stands."""
         test, accepted = self._test, self.accepted
         saccade_shape, fixation_shape, plant, pareto = test["parts"].tolist()
-        missing = (
-            missing_from_cohort(self.gallery, test["cohort"]) if self.reason == "cohort_too_small" else 0
-        )
+        missing = missing_from_cohort(self.gallery, test["cohort"]) if self.reason == "cohort_too_small" else 0
         return Verdict(
             t,
             _STATES[test["state"]],

@@ -114,9 +114,7 @@ def _best(templates: Templates, ratios: Floats, obstacles: Rows, only: int, neve
 
 
 @inlined
-def _decide(
-    test: Row, rules: Rules, candidates: Candidates, ratios: Floats, obstacles: Rows
-) -> tuple[int, int]:
+def _decide(test: Row, rules: Rules, candidates: Candidates, ratios: Floats, obstacles: Rows) -> tuple[int, int]:
     templates, accepted = candidates.templates, test.state == ACCEPTED
     compare(templates, test.sitting, 0, len(ratios), ratios)
     _obstacles(test, candidates, obstacles)

@@ -37,9 +37,7 @@ def check_quality(user: str, gathered: Sequence[Gathered]) -> list[str]:
             f"{listed([each.source for each in gathered])}, and {FEWEST_SACCADES} are needed. "
             + " ".join([*warnings, "Record about a minute of reading."])
         )
-    warnings += [
-        f"{each.source} holds no saccades, and was left out." for each in gathered if not each.saccades
-    ]
+    warnings += [f"{each.source} holds no saccades, and was left out." for each in gathered if not each.saccades]
     if saccades < _SHORT_SACCADES:
         warnings.append(f"{saccades} saccades are few, so acceptance will be slow. Add a minute of reading.")
     return warnings
@@ -76,13 +74,9 @@ def review(gallery: Gallery, user: str, evidence: Floats) -> tuple[str | None, l
     templates, position = gallery.templates, gallery.positions[user]
     cohorts = templates.cohorts[templates.owners == position]
     missing = [missing_from_cohort(gallery, cohort) for cohort in cohorts]
-    warnings = (
-        [REASONS["cohort_too_small"].format(missing=min(filter(None, missing)))] if any(missing) else []
-    )
+    warnings = [REASONS["cohort_too_small"].format(missing=min(filter(None, missing)))] if any(missing) else []
     # Without a cohort everyone looks alike, so a likeness would mean nothing.
-    others = templates.only(
-        np.isin(templates.cohorts, cohorts[np.equal(missing, 0)]) & (templates.owners != position)
-    )
+    others = templates.only(np.isin(templates.cohorts, cohorts[np.equal(missing, 0)]) & (templates.owners != position))
     scores = contributions(others, evidence[None])[0].sum(axis=-1)
     if not len(scores) or scores.max() < _DUPLICATE + np.log(len(scores)):
         return None, warnings

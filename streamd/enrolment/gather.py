@@ -43,9 +43,7 @@ def gather(model: Model, source: Source) -> tuple[Gathered, bytes]:
     for samples in _until_enough(model, source) if source.live else samples_of(source):
         pieces.append(pack_gaze(samples))
         if (count := count + len(samples)) > MAX_SAMPLES:
-            raise StreamdError(
-                f"{source.name} has over {MAX_SAMPLES:,} samples. Enrol from a few minutes of it."
-            )
+            raise StreamdError(f"{source.name} has over {MAX_SAMPLES:,} samples. Enrol from a few minutes of it.")
     gaze = b"".join(pieces)
     # Measured as stored, so that a template rebuilt later is the same.
     tally, duration_s = whole_tally(model, map(unpack_gaze, pieces))

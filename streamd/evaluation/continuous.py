@@ -37,9 +37,7 @@ _MEASURES = (
     _Measure("owners ever rejected", "owner", "rejected"),
     _Measure("tracked time that owners stay accepted", "owner", "held"),
     _Measure("seconds to notice a takeover, median", "takeover", "lapse_s", _median),
-    _Measure(
-        "seconds to notice a takeover, 95%", "takeover", "lapse_s", partial(weighted_quantile, share=0.95)
-    ),
+    _Measure("seconds to notice a takeover, 95%", "takeover", "lapse_s", partial(weighted_quantile, share=0.95)),
     _Measure("takeovers accepted again", "takeover", "accepted"),
     _Measure("seconds to notice a lost signal, worst", "signal_lost", "lapse_s", _worst),
     _Measure("seconds to notice a frozen signal, worst", "signal_frozen", "lapse_s", _worst),
@@ -47,9 +45,7 @@ _MEASURES = (
 
 
 def evaluate_sittings(groups: list[Group], protocol: Protocol, rules: Rules) -> Findings:
-    jobs = [
-        (group, subject, protocol, rules) for group in groups for subject in group.subjects if subject.probes
-    ]
+    jobs = [(group, subject, protocol, rules) for group in groups for subject in group.subjects if subject.probes]
     outcomes = [outcome for some in on_every_core(sit, jobs, "sittings") for outcome in some]
     raw = {name: np.array([outcome[name] for outcome in outcomes]) for name in Outcome._fields}
     raw["accepted"] = np.isfinite(raw["accepted_s"])

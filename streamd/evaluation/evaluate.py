@@ -34,9 +34,7 @@ def evaluate(
     if method not in ("matcher", "opc", "gpd"):
         raise StreamdError(f"There is no method {method!r}. Choose matcher, opc or gpd.")
     if method != "matcher" and (continuous or model):
-        raise StreamdError(
-            f"The {method} method has no model and no continuous mode. Drop that option, or --method."
-        )
+        raise StreamdError(f"The {method} method has no model and no continuous mode. Drop that option, or --method.")
     make_writable(Path(output))
     settings: dict[str, Any] = {"manifest": os.fspath(manifest), "method": method, "protocol": protocol}
     if method == "opc":
@@ -50,9 +48,7 @@ def evaluate(
     else:
         models = _models(model)
         groups, notes = enrol_groups(recordings, models, protocol)
-        findings = (
-            evaluate_sittings(groups, protocol, rules) if continuous else evaluate_windows(groups, protocol)
-        )
+        findings = evaluate_sittings(groups, protocol, rules) if continuous else evaluate_windows(groups, protocol)
         findings.notes += notes
         settings |= {
             "models": [each.digest for each in models],
@@ -65,7 +61,5 @@ def _models(model: ModelLike) -> list[Model]:
     if model is None or isinstance(model, Model) or not Path(model).is_dir():
         return [load_model(model)]
     if not (paths := sorted(Path(model).glob("fold*.npz"))):
-        raise StreamdError(
-            f"{model} holds no fold models. Make them with streamd train --keep-folds {model}."
-        )
+        raise StreamdError(f"{model} holds no fold models. Make them with streamd train --keep-folds {model}.")
     return [load_model(path) for path in paths]

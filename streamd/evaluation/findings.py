@@ -25,9 +25,7 @@ class Findings:
 def joined(pieces: Sequence[Mapping[str, Any]]) -> Columns:
     """One flat table. The values of each piece are broadcast against one another."""
     flat = [[each.ravel() for each in np.broadcast_arrays(*piece.values())] for piece in pieces]
-    return {
-        name: np.concatenate(column) for name, column in zip(pieces[0], zip(*flat, strict=True), strict=True)
-    }
+    return {name: np.concatenate(column) for name, column in zip(pieces[0], zip(*flat, strict=True), strict=True)}
 
 
 def slices(raw: Columns) -> Iterator[tuple[dict[str, str], Rows]]:

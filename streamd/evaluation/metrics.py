@@ -48,8 +48,7 @@ class Curve:
         weights = np.ones(len(self._order)) if weights is None else weights[self._order]
         with np.errstate(invalid="ignore"):
             costs = [
-                (weights * self._cost)[side].sum() / weights[side].sum()
-                for side in (self._genuine, ~self._genuine)
+                (weights * self._cost)[side].sum() / weights[side].sum() for side in (self._genuine, ~self._genuine)
             ]
         return {
             "eer": float(np.interp(0, far - frr, frr)),
@@ -76,8 +75,7 @@ def over_people(figures: Callable[[Floats], Mapping[str, float]], *people: Rows)
     draws = np.random.default_rng(0).multinomial(len(names), np.full(len(names), 1 / len(names)), RESAMPLES)
     resampled = [figures(copies[first] * np.where(first == last, 1.0, copies[last])) for copies in draws]
     return {
-        name: spread([each[name] for each in resampled], value)
-        for name, value in figures(np.ones(len(first))).items()
+        name: spread([each[name] for each in resampled], value) for name, value in figures(np.ones(len(first))).items()
     }
 
 
@@ -92,6 +90,4 @@ def weighted_mean(values: Floats, weights: Floats) -> float:
 
 
 def weighted_quantile(values: Floats, weights: Floats, share: float) -> float:
-    return (
-        float(np.quantile(values, share, method="inverted_cdf", weights=weights)) if weights.any() else np.nan
-    )
+    return float(np.quantile(values, share, method="inverted_cdf", weights=weights)) if weights.any() else np.nan

@@ -34,15 +34,11 @@ def error_plots(curves: Mapping[str, tuple[Floats, Rows, Floats]]) -> list[Figur
         colour, label = f"C{number}", name.strip("_ ")  # a legend skips labels that start with an underscore
         det[1].plot(*special.ndtri(np.clip([far, frr], 1e-6, 1 - 1e-6)), color=colour, label=label)
         roc[1].plot(np.maximum(far, 1e-6), 1 - frr, color=colour, label=label)
-        cmc[1].plot(
-            range(1, 21), [np.mean(ranks <= rank) for rank in range(1, 21)], color=colour, label=label
-        )
+        cmc[1].plot(range(1, 21), [np.mean(ranks <= rank) for rank in range(1, 21)], color=colour, label=label)
         for side, style in ((genuine, "-"), (~genuine, "--")):
             if len(known := scores[side & np.isfinite(scores)]):
                 density, edges = np.histogram(known, 40, density=True)
-                spread[1].plot(
-                    (edges[1:] + edges[:-1]) / 2, density, style, color=colour, label=label * (style == "-")
-                )
+                spread[1].plot((edges[1:] + edges[:-1]) / 2, density, style, color=colour, label=label * (style == "-"))
     ticks = special.ndtri(_DET_TICKS / 100)
     for axis in (det[1].xaxis, det[1].yaxis):
         axis.set_ticks(ticks, [f"{tick:g}" for tick in _DET_TICKS])

@@ -97,9 +97,7 @@ def subjects_of(recordings: Sequence[Recording], protocol: Protocol) -> list[Sub
         (protocol.probe_sessions, sorted(sessions)),
     ]:
         if absent := [name for name in wanted if name is not None and name not in known]:
-            raise StreamdError(
-                f"The manifest has no task or session {absent[0]!r}. It has: {listed(known, 30)}."
-            )
+            raise StreamdError(f"The manifest has no task or session {absent[0]!r}. It has: {listed(known, 30)}.")
     own: dict[tuple[str, str], list[Recording]] = defaultdict(list)
     for recording in recordings:
         own[recording.user, recording.task].append(recording)
@@ -111,9 +109,7 @@ def subjects_of(recordings: Sequence[Recording], protocol: Protocol) -> list[Sub
             probes = [each for each in probes if each.sitting not in first]
             probes = [each for each in probes if each.session in (protocol.probe_sessions or sessions)]
             if len(first) == protocol.enrol_sessions:
-                subjects.append(
-                    Subject(user, task, [each for each in candidates if each.sitting in first], probes)
-                )
+                subjects.append(Subject(user, task, [each for each in candidates if each.sitting in first], probes))
     return subjects
 
 
@@ -122,10 +118,7 @@ def enrol_groups(
 ) -> tuple[list[Group], list[str]]:
     """Enrol everyone with the first model that has not seen them. Also returns what a reader must be told."""
     subjects, seen = subjects_of(recordings, protocol), people_seen(models, recordings)
-    judge = {
-        each.user: next((at for at, users in enumerate(seen) if each.user not in users), 0)
-        for each in subjects
-    }
+    judge = {each.user: next((at for at, users in enumerate(seen) if each.user not in users), 0) for each in subjects}
     jobs = [(models[judge[subject.user]], subject, protocol) for subject in subjects]
     folds: dict[tuple[int, str], list[tuple[Subject, list[Floats]]]] = defaultdict(list)
     failures = 0
@@ -147,9 +140,7 @@ def enrol_groups(
             f"There is nothing to compare. It takes two people with {FEWEST_SACCADES} saccades to enrol on, and "
             "a later session of the same task. Add recordings, or mend the session column."
         )
-    notes = (
-        [f"{failures} enrolments had under {FEWEST_SACCADES} saccades, and are left out."] if failures else []
-    )
+    notes = [f"{failures} enrolments had under {FEWEST_SACCADES} saccades, and are left out."] if failures else []
     if familiar := sum(user in seen[number] for user, number in judge.items()):
         notes.append(
             f"{familiar} of the {len(judge)} people were in the model's training set, by name or by file, so "
@@ -159,7 +150,5 @@ def enrol_groups(
 
 
 def _enrol(model: Model, subject: Subject, protocol: Protocol) -> list[Floats]:
-    evidence = [
-        whole_evidence(model, [protocol.read(recording, enrolling=True)]) for recording in subject.enrolment
-    ]
+    evidence = [whole_evidence(model, [protocol.read(recording, enrolling=True)]) for recording in subject.enrolment]
     return [each for each in evidence if each[SACCADES.weight]]

@@ -54,20 +54,14 @@ class Sittings:
             yield self._outcome("owner", session, user, events)._replace(held=_held(events, samples))
             yield self._outcome("owner_alone", session, user, self._watch(tape, alone[user], user))
             events = self._watch(tape, self._gallery, None)
-            yield self._outcome(
-                "identified", session, user, [each for each in events if each["user"] == user]
-            )
-            yield self._outcome(
-                "misidentified", session, user, [each for each in events if each["user"] != user]
-            )
+            yield self._outcome("identified", session, user, [each for each in events if each["user"] == user])
+            yield self._outcome("misidentified", session, user, [each for each in events if each["user"] != user])
             yield self._outcome("stranger", session, user, self._watch(tape, without, None))
             for claim in others:
                 yield self._outcome("impostor", session, claim, self._watch(tape, self._gallery, claim))
                 yield self._outcome("impostor_alone", session, claim, self._watch(tape, alone[claim], claim))
             yield from self._handovers(session, samples, number)
-        everything = _join(
-            [self._protocol.read(each) for each in self._subject.enrolment + self._subject.probes]
-        )
+        everything = _join([self._protocol.read(each) for each in self._subject.enrolment + self._subject.probes])
         tape = Tape(group.model, everything)
         for claim in others:
             yield self._outcome("impostor_joined", "", claim, self._watch(tape, self._gallery, claim))
@@ -130,9 +124,7 @@ def sit(group: Group, subject: Subject, protocol: Protocol, rules: Rules) -> lis
 
 def _join(pieces: list[Floats], pause_s: float = PAUSE_S) -> Floats:
     starts_s = np.cumsum([0, *(piece[-1, 0] + pause_s for piece in pieces[:-1])])
-    return np.concatenate(
-        [piece + np.array([start_s, 0, 0]) for piece, start_s in zip(pieces, starts_s, strict=True)]
-    )
+    return np.concatenate([piece + np.array([start_s, 0, 0]) for piece, start_s in zip(pieces, starts_s, strict=True)])
 
 
 def _held(events: list[Event], samples: Floats) -> float:

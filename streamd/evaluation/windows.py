@@ -24,12 +24,7 @@ _ABLATIONS = [f"{how}_{name}" for how in ("only", "without") for name in _PARTS]
 
 
 def evaluate_windows(groups: list[Group], protocol: Protocol) -> Findings:
-    jobs = [
-        (group.model, group.enrolled, each, protocol)
-        for group in groups
-        for each in group.subjects
-        if each.probes
-    ]
+    jobs = [(group.model, group.enrolled, each, protocol) for group in groups for each in group.subjects if each.probes]
     pieces = [piece for pieces in on_every_core(_score, jobs, "probes") for piece in pieces]
     if not pieces:
         raise StreamdError("Every probe is shorter than every window. Give shorter --windows.")
@@ -42,16 +37,10 @@ def evaluate_windows(groups: list[Group], protocol: Protocol) -> Findings:
             curve, ranks = Curve(raw["score"][rows], genuine[rows]), raw["rank"][rows & genuine]
             errors.append(row | _errors(curve, ranks, raw["person"][rows], raw["claim"][rows]))
             ablation.append(
-                row
-                | {
-                    name: Curve(raw[name][rows], genuine[rows]).figures()["eer"]
-                    for name in ["score", *_ABLATIONS]
-                }
+                row | {name: Curve(raw[name][rows], genuine[rows]).figures()["eer"] for name in ["score", *_ABLATIONS]}
             )
             if labels["session"] == "all":
-                name = (
-                    f"{labels['task']} {window_s:g} s" if window_s < math.inf else f"{labels['task']} whole"
-                )
+                name = f"{labels['task']} {window_s:g} s" if window_s < math.inf else f"{labels['task']} whole"
                 curves[name] = (raw["score"][rows], genuine[rows], ranks)
     for row in ablation:
         row["everything"] = row.pop("score")
@@ -62,17 +51,13 @@ def _errors(curve: Curve, ranks: Floats, person: Rows, claim: Rows) -> dict[str,
     genuine = person == claim
 
     def figures(weights: Floats) -> dict[str, float]:
-        return curve.figures(weights) | {
-            f"rank_{k}": weighted_mean(ranks <= k, weights[genuine]) for k in (1, 5)
-        }
+        return curve.figures(weights) | {f"rank_{k}": weighted_mean(ranks <= k, weights[genuine]) for k in (1, 5)}
 
     counts = {"people": len(set(person)), "probes": len(ranks), "empty": int(np.isinf(ranks).sum())}
     return {**counts, "enrolled": round(len(person) / len(ranks)), **over_people(figures, person, claim)}
 
 
-def _score(
-    model: Model, enrolled: list[tuple[str, Floats]], subject: Subject, protocol: Protocol
-) -> list[Columns]:
+def _score(model: Model, enrolled: list[tuple[str, Floats]], subject: Subject, protocol: Protocol) -> list[Columns]:
     gallery, pieces = Gallery(model, enrolled), []
     # A part that the calibration gives no weight may still know something by itself.
     unweighted = Gallery(replace(model, calibration=np.float32([[1, 0, 0, 0]] * len(SCORED))), enrolled)
@@ -81,17 +66,13 @@ def _score(
             scores = {"score": gallery.scores(probes)}
             for name, parts in _PARTS.items():
                 scores[f"only_{name}"] = (unweighted if len(parts) == 1 else gallery).scores(probes, parts)
-                scores[f"without_{name}"] = gallery.scores(
-                    probes, [at for at in range(len(SCORED)) if at not in parts]
-                )
+                scores[f"without_{name}"] = gallery.scores(probes, [at for at in range(len(SCORED)) if at not in parts])
             for table in scores.values():
                 table[~holds_evidence(probes)] = -np.inf
             ranks = ranks_of(scores["score"], np.full(len(probes), gallery.positions[subject.user]))
             labels = {"task": subject.task, "session": recording.session, "file": recording.path.name}
             by_window = {"window_s": window_s, "start_s": starts_s[:, None], "rank": ranks[:, None]}
-            pieces.append(
-                {**labels, "person": subject.user, "claim": np.array(gallery.users), **by_window, **scores}
-            )
+            pieces.append({**labels, "person": subject.user, "claim": np.array(gallery.users), **by_window, **scores})
     return pieces
 
 

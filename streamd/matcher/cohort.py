@@ -43,9 +43,7 @@ def strangeness(signals: Signals, cohort: int, noise: Floats) -> float:
             for axis in range(len(noise)):
                 deviation = 0.0
                 for band in range(len(noise)):
-                    deviation += (noise[band] - signals.means[kind, band]) * signals.whitening[
-                        kind, band, axis
-                    ]
+                    deviation += (noise[band] - signals.means[kind, band]) * signals.whitening[kind, band, axis]
                 total += deviation**2
             least = min(least, total / len(noise))
     return least

@@ -37,11 +37,7 @@ class Model:
 
     def evidence(self, movements: Rows, fits: Rows) -> Floats:
         """(n, `WIDTH`) float32: what each movement says."""
-        return (
-            self.embed(describe(movements, fits), len(movements))
-            if len(movements)
-            else np.empty((0, WIDTH), "f4")
-        )
+        return self.embed(describe(movements, fits), len(movements)) if len(movements) else np.empty((0, WIDTH), "f4")
 
     def embed(self, inputs: Inputs, count: int) -> Floats:
         evidence = np.zeros((count, WIDTH), np.float32)
@@ -75,9 +71,7 @@ class Model:
                         f"{key}/matrix/{depth}": matrix.astype(np.float16),
                         f"{key}/bias/{depth}": bias,
                     }
-        arrays["card"] = np.frombuffer(
-            json.dumps({**self.card, "input_version": INPUT_VERSION}).encode(), np.uint8
-        )
+        arrays["card"] = np.frombuffer(json.dumps({**self.card, "input_version": INPUT_VERSION}).encode(), np.uint8)
         partial = path.with_name(f"{path.name}.partial")
         with partial.open("wb") as file:
             np.savez(file, **arrays)
@@ -117,15 +111,10 @@ def _read(path: Path) -> Model:
         return Model(networks, card=card, **{name: arrays[name] for name in _TABLES})
     except (OSError, ValueError, KeyError, zipfile.BadZipFile) as error:
         cause = getattr(error, "strerror", None) or "it is not a streamd model"
-        raise StreamdError(
-            f"{path} cannot be read ({cause}). Give a file written by streamd train."
-        ) from error
+        raise StreamdError(f"{path} cannot be read ({cause}). Give a file written by streamd train.") from error
 
 
 def _network(arrays: dict[str, Any], key: str) -> Network:
     depths = range(sum(name.startswith(f"{key}/matrix/") for name in arrays))
-    layers = [
-        (arrays[f"{key}/matrix/{depth}"].astype(np.float32), arrays[f"{key}/bias/{depth}"])
-        for depth in depths
-    ]
+    layers = [(arrays[f"{key}/matrix/{depth}"].astype(np.float32), arrays[f"{key}/bias/{depth}"]) for depth in depths]
     return Network(arrays[f"{key}/columns"], arrays[f"{key}/centre"], arrays[f"{key}/scale"], layers)

@@ -13,9 +13,6 @@ def fingerprint(content: bytes) -> str:
 
 def people_seen(models: Sequence[Model], recordings: Sequence[Recording]) -> list[set[str]]:
     """For each model, the users that it was trained on: by name, or by a file whatever it is called now."""
-    marks = [
-        (each.user, fingerprint(each.user.encode()), fingerprint(each.path.read_bytes()))
-        for each in recordings
-    ]
+    marks = [(each.user, fingerprint(each.user.encode()), fingerprint(each.path.read_bytes())) for each in recordings]
     known = [{*model.card["people"], *model.card["files"]} for model in models]
     return [{user for user, name, file in marks if name in seen or file in seen} for seen in known]

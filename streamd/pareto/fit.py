@@ -16,10 +16,7 @@ OUTLIER_QUANTILE = 0.999
 
 PARETO = np.dtype(
     [("steps", "i8")]
-    + [
-        (name, "f8")
-        for name in ("threshold_deg", "k", "sigma_deg", "determinant", "trace", "larger", "smaller")
-    ]
+    + [(name, "f8") for name in ("threshold_deg", "k", "sigma_deg", "determinant", "trace", "larger", "smaller")]
 )
 """A fit, and the determinant, trace and eigenvalues of its Fisher matrix.
 
@@ -52,9 +49,7 @@ def _outlier_bound(steps: Floats) -> float:
 @kernel
 def _profile(excess: Floats, theta: float) -> tuple[float, float, float]:
     """sigma at `theta`, and the profile log-likelihood's first two derivatives, per step."""
-    if (
-        abs(theta) < 1e-4
-    ):  # k near 0, the exponential distribution: the closed forms cancel, a series does not
+    if abs(theta) < 1e-4:  # k near 0, the exponential distribution: the closed forms cancel, a series does not
         m1, m2, m3 = excess.mean(), (excess**2).mean(), (excess**3).mean()
         sigma = m1 - theta * m2 / 2 + theta**2 * m3 / 3
         first, second = -m2 / 2 + 2 * theta * m3 / 3, 2 * m3 / 3

@@ -23,9 +23,7 @@ def saccade_steps(movements: Rows) -> tuple[Floats, Rows]:
         movement = movements[index]
         for number in range(movement.duration_ms // STEP_MS if movement.kind == SACCADE else 0):
             trace, a = movement.trace_deg, BEFORE_MS + number * STEP_MS
-            steps[total] = math.hypot(
-                trace[0, a + STEP_MS] - trace[0, a], trace[1, a + STEP_MS] - trace[1, a]
-            )
+            steps[total] = math.hypot(trace[0, a + STEP_MS] - trace[0, a], trace[1, a + STEP_MS] - trace[1, a])
             total += 1
         ends[index] = total
     return steps[:total].copy(), ends

@@ -30,9 +30,7 @@ class Tally:
     def take(self, batch: Batch, marks: list[Mark], t: float) -> None:
         if len(batch.movements):
             for first in range(0, len(batch.evidence), _MOVEMENTS_PER_SUM):
-                self._sum = self._sum + batch.evidence[first : first + _MOVEMENTS_PER_SUM].sum(
-                    axis=0, dtype="f8"
-                )
+                self._sum = self._sum + batch.evidence[first : first + _MOVEMENTS_PER_SUM].sum(axis=0, dtype="f8")
                 self._running.append(self._sum)
             self._steps.append(saccade_steps(batch.movements)[0])
 
@@ -66,9 +64,7 @@ def whole_tally(model: Model, chunks: Iterable[Floats]) -> tuple[Tally, float]:
     return tally, stream.clock.t
 
 
-def window_evidence(
-    model: Model, chunks: Iterable[Floats], window_s: float
-) -> Iterator[tuple[float, Floats]]:
+def window_evidence(model: Model, chunks: Iterable[Floats], window_s: float) -> Iterator[tuple[float, Floats]]:
     """The start and evidence of each whole window. Each is a stream of its own, and sees no other sample."""
     if not MIN_WINDOW_S <= window_s < math.inf:
         raise StreamdError(f"The window is {window_s:g} s. Give {MIN_WINDOW_S} s or more.")

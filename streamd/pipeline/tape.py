@@ -21,9 +21,7 @@ class Tape:
         pipeline.interrupt(stream, "stream_ended")
         pipeline.flush()
         self._t, batches = stream.clock.t, self._batches
-        self.batch = Batch(
-            *(np.concatenate(pieces, dtype=pieces[0].dtype) for pieces in zip(*batches, strict=True))
-        )
+        self.batch = Batch(*(np.concatenate(pieces, dtype=pieces[0].dtype) for pieces in zip(*batches, strict=True)))
         batches.clear()
 
     def take(self, batch: Batch, marks: list[Mark], t: float) -> None:

@@ -45,9 +45,7 @@ class Outbox:
 class Watcher:
     """A sink. Its events come in order of `t`."""
 
-    def __init__(
-        self, stream: str, origin: Origin, gallery: Gallery, settings: WatchSettings, outbox: Outbox
-    ) -> None:
+    def __init__(self, stream: str, origin: Origin, gallery: Gallery, settings: WatchSettings, outbox: Outbox) -> None:
         self._stream, self._origin, self._types, self._outbox = stream, origin, settings.types, outbox
         self.judge = Judge(gallery, settings.claim, settings.rules)
         self._plant, self._pareto = RunningPlant(), RollingPareto()
@@ -76,9 +74,7 @@ class Watcher:
     def heartbeat(self, idle_s: float) -> Event:
         """The current state. `idle_s` is the wall time since the last sample, which the lease has also used."""
         verdict = self.judge.verdict(self._t)
-        return self._event(
-            "heartbeat", verdict._replace(valid_for_s=max(verdict.valid_for_s - idle_s, 0.0))._asdict()
-        )
+        return self._event("heartbeat", verdict._replace(valid_for_s=max(verdict.valid_for_s - idle_s, 0.0))._asdict())
 
     def _weigh(self, batch: Batch, until_t: float) -> None:
         if not self._announced:
@@ -89,12 +85,8 @@ class Watcher:
             self._plant.update(batch.fits)
             set_pareto(batch.evidence, self._pareto.update(*saccade_steps(movements)))
             scores = np.full(len(movements), math.nan)
-            verdicts = self.judge.weigh(
-                np.column_stack([movements["end_s"], movements["t"]]), batch.evidence, scores
-            )
-            told: list[tuple[str, Mapping[str, Any]]] = [
-                ("identity", verdict._asdict()) for verdict in verdicts
-            ]
+            verdicts = self.judge.weigh(np.column_stack([movements["end_s"], movements["t"]]), batch.evidence, scores)
+            told: list[tuple[str, Mapping[str, Any]]] = [("identity", verdict._asdict()) for verdict in verdicts]
             if "saccade" in self._types:
                 told = sorted([*self._saccades(batch, scores), *told], key=lambda each: each[1]["t"])
             for type_, fields in told:

@@ -35,17 +35,13 @@ class RunningPlant:
         return {"horizontal": _describe(*self._axes[0].item()), "vertical": _describe(*self._axes[1].item())}
 
 
-def _describe(
-    weight: float, squared_weight: float, mean: Floats, scatter: Floats
-) -> dict[str, object] | None:
+def _describe(weight: float, squared_weight: float, mean: Floats, scatter: Floats) -> dict[str, object] | None:
     if weight < 1.5:  # one fit has no spread
         return None
     fits = weight**2 / squared_weight
     return {
         "opc": dict(zip(Plant._fields, (_REFERENCE * np.exp(mean)).tolist(), strict=True)),
-        "relative_error": dict(
-            zip(Plant._fields, np.sqrt(scatter / (weight * (fits - 1))).tolist(), strict=True)
-        ),
+        "relative_error": dict(zip(Plant._fields, np.sqrt(scatter / (weight * (fits - 1))).tolist(), strict=True)),
         "fits": fits,
     }
 
@@ -63,6 +59,4 @@ def _update(axes: Rows, log_ratios: Floats) -> None:
             for parameter in range(PARAMETERS):
                 surprise = log_ratio[parameter] - state.mean[parameter]
                 state.mean[parameter] += surprise / state.weight
-                state.scatter[parameter] = keep * state.scatter[parameter] + surprise**2 * (
-                    1 - 1 / state.weight
-                )
+                state.scatter[parameter] = keep * state.scatter[parameter] + surprise**2 * (1 - 1 / state.weight)

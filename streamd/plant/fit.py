@@ -92,6 +92,4 @@ def _unload(work: Row, fits: Rows, rows: Rows, axes: Rows) -> None:
             fit.error_deg[axis] = error_deg
             for parameter in range(PARAMETERS):
                 fit.log_ratio[axis, parameter] = work.log_ratio[parameter, lane]
-                fit.opc[axis, parameter] = work.prior[parameter, lane] * np.exp(
-                    work.log_ratio[parameter, lane]
-                )
+                fit.opc[axis, parameter] = work.prior[parameter, lane] * np.exp(work.log_ratio[parameter, lane])

@@ -88,9 +88,7 @@ def load_plant(a: Floats, i: int) -> Plant:
 
 @inlined
 def _load_muscle(a: Floats, v: int, i: int) -> Muscle:
-    return Muscle(
-        a[v, 0, i], a[v, 1, i], a[v, 2, i], a[v, 3, i], a[v, 4, i], a[v, 5, i], a[v, 6, i], a[v, 7, i]
-    )
+    return Muscle(a[v, 0, i], a[v, 1, i], a[v, 2, i], a[v, 3, i], a[v, 4, i], a[v, 5, i], a[v, 6, i], a[v, 7, i])
 
 
 @inlined
@@ -148,9 +146,7 @@ def build_fit(lanes: int, compile_: Callable[[Any], Any]) -> Callable[[Rows, int
                     time_ms = np.float32(first + s)
                     for i in range(lanes):
                         ag, ant = _load_muscle(work.ag, v, i), _load_muscle(work.ant, v, i)
-                        now = advance(
-                            _load_motion(work.motion, v, i), ag, ant, _load_globe(work.globe, v, i), time_ms
-                        )
+                        now = advance(_load_motion(work.motion, v, i), ag, ant, _load_globe(work.globe, v, i), time_ms)
                         _store(work.motion, v, i, now)
                         work.column[v, s, i] = now.angle
 

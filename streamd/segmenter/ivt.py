@@ -189,9 +189,7 @@ def _describe(state: Row, movement: Row, t: float, trace_t: float, points: int) 
         start_deg = movement.position_deg[axis] = movement.trace_deg[axis, origin]
         movement.previous_deg[axis] = state.previous_deg[axis]
         for index in range(TRACE_MS):
-            movement.trace_deg[axis, index] = (
-                movement.trace_deg[axis, index] - start_deg if index < points else 0
-            )
+            movement.trace_deg[axis, index] = movement.trace_deg[axis, index] - start_deg if index < points else 0
     for index in range(points, TRACE_MS):
         movement.sampled[index] = False
 
@@ -210,9 +208,7 @@ def _release_saccade(state: Row, t: float, movements: Rows, written: int) -> int
     duration_ms = max(round(1000 * (end.t - start.t)), 1)
     fits = duration_ms <= LONGEST_MS
     saccade.duration_ms = duration_ms if fits else 0
-    _describe(
-        state, saccade, t, start.t - BEFORE_MS / 1000, BEFORE_MS + duration_ms + AFTER_MS + 1 if fits else 0
-    )
+    _describe(state, saccade, t, start.t - BEFORE_MS / 1000, BEFORE_MS + duration_ms + AFTER_MS + 1 if fits else 0)
     state.previous_deg[0], state.previous_deg[1] = end.x - start.x, end.y - start.y
     return written + 1
 

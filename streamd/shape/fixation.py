@@ -99,9 +99,7 @@ def _describe(movements: Rows, rows: Rows, fourier: Floats, shapes: Floats) -> N
                 column += 1
             for piece in range(len(_DRIFT_MS) - 1):
                 start, stop = min(_DRIFT_MS[piece], duration_ms), min(_DRIFT_MS[piece + 1], duration_ms)
-                row[column] = squash(
-                    1000 * (path[stop] - path[start]) / (_DRIFT_MS[piece + 1] - _DRIFT_MS[piece])
-                )
+                row[column] = squash(1000 * (path[stop] - path[start]) / (_DRIFT_MS[piece + 1] - _DRIFT_MS[piece]))
                 column += 1
             for ms in _PATH_MS:
                 row[column] = squash(squash(path[min(ms, duration_ms)] / 0.06))

@@ -17,9 +17,7 @@ _FLIGHT = np.linspace(-0.2, 1.3, 24)  # in units of the time between the landmar
 _LANDING_MS = np.concatenate([np.arange(-4.0, 28.0, 1.25), np.arange(28.0, 54.0, 2.0)])  # from the second
 _SETTLING_MS = np.arange(0.0, 54.0, 5.0)
 # The second keeps the screen's axes and the clock's time, from the moment of greatest speed.
-_SCREEN_MS = np.concatenate(
-    [np.arange(-30.0, -20.0, 2.0), np.arange(-20.0, 40.0, 1.25), np.arange(40.0, 64.0, 2.0)]
-)
+_SCREEN_MS = np.concatenate([np.arange(-30.0, -20.0, 2.0), np.arange(-20.0, 40.0, 1.25), np.arange(40.0, 64.0, 2.0)])
 
 KIND = CONTEXT + 8
 """The first columns say what kind of saccade it was, rather than whose."""
@@ -116,9 +114,7 @@ def _describe(movements: Rows, rows: Rows, shapes: Floats) -> None:
                 row[column] = squash(_velocity(path, last, launch + offset) / 15)
                 column += 1
             for share in _FLIGHT:
-                row[column] = squash(
-                    _velocity(path, last, launch + share * flight_ms) * flight_ms / (1000 * amplitude)
-                )
+                row[column] = squash(_velocity(path, last, launch + share * flight_ms) * flight_ms / (1000 * amplitude))
                 column += 1
             for offset in _LANDING_MS:
                 row[column] = squash(_velocity(path, last, landing + offset) / 15)

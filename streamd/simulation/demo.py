@@ -35,7 +35,7 @@ def demonstrate() -> Iterator[Event]:
         people = [Person(number) for number in range(1, _PEOPLE + 1)]
         for number, person in enumerate(people, 1):
             enroll(f"simulated-{number}", ArraySource(person.read(60), origin="simulated"), store=folder)
-        stranger = Person(0).read(_STRANGER_S, session=1) + (_OWNER_S, 0, 0)
+        stranger = Person(0).read(_STRANGER_S, session=1) + np.array([_OWNER_S, 0, 0])
         gaze = ArraySource(
             np.concatenate([people[0].read(_OWNER_S, session=1), stranger]), "simulated gaze", "simulated"
         )
@@ -64,9 +64,7 @@ def _watch(gaze: ArraySource, folder: str) -> Iterator[Event]:
     with Subscriber(endpoint, ["identity"]) as subscriber, ThreadPoolExecutor(2) as threads:
         try:
             player = threads.submit(play, gaze, "demo", speed=_SPEED, stop=stop)
-            daemon = threads.submit(
-                deque, run("lsl:demo", user=_OWNER, publish=endpoint, store=folder, stop=stop), 0
-            )
+            daemon = threads.submit(deque, run("lsl:demo", user=_OWNER, publish=endpoint, store=folder, stop=stop), 0)
             while not (player.done() or daemon.done()):
                 if event := subscriber.receive(0.1):
                     yield event

@@ -51,24 +51,20 @@ class Person:
             if gaze[0] > _LINE_DEG:
                 target = np.array([-_LINE_DEG, gaze[1] - 1.5 if gaze[1] > -_PAGE_DEG else _PAGE_DEG])
             else:
-                target = gaze + (random.gamma(7, 0.45) * (1 if random.random() < 0.85 else -0.6), 0)
+                target = gaze + np.array([random.gamma(7, 0.45) * (1 if random.random() < 0.85 else -0.6), 0])
             jump = target + random.normal(0, 0.12, 2) - gaze
             path = self._saccade(jump, random)
             moves[now : now + len(path) - 1] += np.diff(path, axis=0)
             gaze = gaze + path[-1]
         drift = signal.lfilter([1], [1, -0.998], random.normal(0, self._drift_deg, (count, 2)), axis=0)
-        noise = signal.lfilter(
-            [0.25, 0.5, 0.25], [1, -0.3], random.normal(0, self._noise_deg, (count, 2)), axis=0
-        )
+        noise = signal.lfilter([0.25, 0.5, 0.25], [1, -0.3], random.normal(0, self._noise_deg, (count, 2)), axis=0)
         seen = (moves[:count].cumsum(axis=0) + drift + noise) * random.normal(1, 0.01, 2)
         seen[lost[:count]] = np.nan
         return np.column_stack([np.arange(count) / RATE_HZ, seen])
 
     def _saccade(self, jump_deg: Floats, random: np.random.Generator) -> Floats:
         path = np.empty((2 * _SETTLING_MS + 1, 2))
-        for axis, (size_deg, way) in enumerate(
-            zip(np.abs(jump_deg), (jump_deg > 0).astype(int), strict=True)
-        ):
+        for axis, (size_deg, way) in enumerate(zip(np.abs(jump_deg), (jump_deg > 0).astype(int), strict=True)):
             opc = prior_plant(np.array([size_deg]))[0] * self._plants[axis, way]
             opc[_WIDTH] = np.interp(size_deg, _SIZES_DEG, self._widths_ms[axis][way])
             opc *= np.exp(random.normal(0, 0.02, len(opc)))

@@ -72,9 +72,7 @@ def is_header(channels: Sequence[Channel], options: SourceOptions) -> bool:
     return len(channels) > 2 and all(_named(channels, column) for column in options.columns)
 
 
-def select(
-    source: str, channels: Sequence[Channel], options: SourceOptions, *, needs_time: bool
-) -> Selection:
+def select(source: str, channels: Sequence[Channel], options: SourceOptions, *, needs_time: bool) -> Selection:
     """Choose by option, and otherwise by description. Anything ambiguous is refused."""
     hint = f"It has: {listed([channel.label or '(no label)' for channel in channels], 24)}."
     fix = f"Name the right ones with --columns {'TIME,X,Y' if needs_time else 'X,Y'}."
@@ -88,9 +86,7 @@ def select(
     if len(set(chosen)) < len(chosen):
         raise StreamdError(f"--columns names one column of {source} twice. {hint}")
     whose = f" of the {options.eye} eye" if options.eye else ""
-    x, y = chosen[-2:] or (
-        only(_gaze(channels, axis, options), f"column for gaze {axis}{whose}") for axis in "xy"
-    )
+    x, y = chosen[-2:] or (only(_gaze(channels, axis, options), f"column for gaze {axis}{whose}") for axis in "xy")
     gaze_unit = _unit(source, [channels[x], channels[y]], _GAZE_UNITS, options.gaze_unit)
 
     times = chosen[:-2] or [index for index, channel in enumerate(channels) if channel.is_time()]
@@ -106,9 +102,7 @@ def select(
 
 def _named(channels: Sequence[Channel], column: str) -> list[int]:
     found = [
-        index
-        for index, channel in enumerate(channels)
-        if _words(channel.label.casefold()) == _words(column.casefold())
+        index for index, channel in enumerate(channels) if _words(channel.label.casefold()) == _words(column.casefold())
     ]
     numbered = column.isdecimal() and 1 <= int(column) <= len(channels)
     return found or ([int(column) - 1] if numbered else [])

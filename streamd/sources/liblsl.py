@@ -25,9 +25,7 @@ def load_pylsl() -> Any:
     try:
         import pylsl
     except RuntimeError as error:
-        raise StreamdError(
-            "The liblsl library was not found. Install it, and set PYLSL_LIB to its path."
-        ) from error
+        raise StreamdError("The liblsl library was not found. Install it, and set PYLSL_LIB to its path.") from error
     return pylsl
 
 

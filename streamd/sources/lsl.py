@@ -108,11 +108,7 @@ class LslSource(Source):
                 if self._uid not in [info.uid() for info in self._matches()]:
                     return
                 heard_at = time.monotonic()
-            ticks = (
-                np.divide(stamps, selection.seconds_per_tick)
-                if time_channel is None
-                else rows[:, time_channel]
-            )
+            ticks = np.divide(stamps, selection.seconds_per_tick) if time_channel is None else rows[:, time_channel]
             samples = self._convert(ticks, rows[:, selection.x], rows[:, selection.y])
             self._check_units(samples)
             yield samples

@@ -34,17 +34,11 @@ def read_manifest(manifest: str | os.PathLike[str]) -> list[Recording]:
             lambda names: {"user", "path"} <= {*map(str.casefold, names)},
         )
         with manifest.open(encoding="utf-8-sig", newline="") as file:
-            rows = list(
-                csv.reader(file.readlines()[header.line :], delimiter=header.separator, skipinitialspace=True)
-            )
+            rows = list(csv.reader(file.readlines()[header.line :], delimiter=header.separator, skipinitialspace=True))
     except OSError as error:
-        raise StreamdError(
-            f"{manifest} cannot be read ({error.strerror}). Give the path of a manifest."
-        ) from error
+        raise StreamdError(f"{manifest} cannot be read ({error.strerror}). Give the path of a manifest.") from error
     except (UnicodeError, csv.Error) as error:
-        raise StreamdError(
-            f"{manifest} is not a table in UTF-8 ({error}). Save it as CSV in UTF-8."
-        ) from error
+        raise StreamdError(f"{manifest} is not a table in UTF-8 ({error}). Save it as CSV in UTF-8.") from error
     names = [name.casefold() for name in header.names]
     if twice := [name for name in _COLUMNS if names.count(name) > 1]:
         raise StreamdError(f"{manifest} has two columns called {twice[0]}. Delete or rename one.")
@@ -61,18 +55,12 @@ def read_manifest(manifest: str | os.PathLike[str]) -> list[Recording]:
                 f"{where} has more cells than the header. Put quotes round cells that hold {header.separator!r}."
             )
         if not (user and path):
-            raise StreamdError(
-                f"{where} has no {'path' if user else 'user'}. Fill it in, or delete the line."
-            )
+            raise StreamdError(f"{where} has no {'path' if user else 'user'}. Fill it in, or delete the line.")
         recording = Recording(user, manifest.parent / path.replace("\\", "/"), session, task)
         if not os.path.isfile(recording.path):  # noqa: PTH113  (Path.is_file raises on some names)
-            raise StreamdError(
-                f"{where} names {path!r}, which does not exist. Paths are relative to the manifest."
-            )
+            raise StreamdError(f"{where} names {path!r}, which does not exist. Paths are relative to the manifest.")
         if (first := recordings.setdefault(recording.path, recording)).user != user:
-            raise StreamdError(
-                f"{where} gives {path!r} to {user!r}, but it is also {first.user!r}'s. Delete one line."
-            )
+            raise StreamdError(f"{where} gives {path!r} to {user!r}, but it is also {first.user!r}'s. Delete one line.")
     if not recordings:
         raise StreamdError(f"{manifest} lists no recordings. Add a line for each, under the header.")
     return list(recordings.values())

@@ -52,9 +52,7 @@ def _describe(lsl: Any, name: str, source: Source) -> Any:
     channels = info.desc().append_child("channels")
     for label, kind, unit in _CHANNELS:
         channel = channels.append_child("channel")
-        channel.append_child_value("label", label).append_child_value("type", kind).append_child_value(
-            "unit", unit
-        )
+        channel.append_child_value("label", label).append_child_value("type", kind).append_child_value("unit", unit)
     if source.origin == "simulated":
         info.desc().append_child_value("simulated", "true")
     return info

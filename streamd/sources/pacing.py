@@ -37,9 +37,7 @@ class Paced:
         due = len(self._samples)
         if self._speed < math.inf:
             self._started_at = self._started_at or time.monotonic()
-            due = int(
-                np.searchsorted(self._due_s, (time.monotonic() - self._started_at) * self._speed, "right")
-            )
+            due = int(np.searchsorted(self._due_s, (time.monotonic() - self._started_at) * self._speed, "right"))
         taken, self._samples, self._due_s = self._samples[:due], self._samples[due:], self._due_s[due:]
         return taken
 

@@ -40,9 +40,7 @@ def open_recording(source: SourceLike, options: SourceOptions = NO_OPTIONS) -> S
     """As `open_source`, for work that needs the stream to end."""
     if is_live(source):
         name = source.name if isinstance(source, Source) else source
-        raise StreamdError(
-            f"{name} is a live source, and this needs a recording. Give a file, or use streamd run."
-        )
+        raise StreamdError(f"{name} is a live source, and this needs a recording. Give a file, or use streamd run.")
     return open_source(source, options)
 
 

@@ -27,9 +27,7 @@ class _TableSource(Source):
         with self._reading():
             self._labels = self._read_labels(options)
         selection = select(path, [Channel(label) for label in self._labels], options, needs_time=True)
-        self._columns = [
-            column for column in (selection.time, selection.x, selection.y) if column is not None
-        ]
+        self._columns = [column for column in (selection.time, selection.x, selection.y) if column is not None]
         self._convert = Converter(path, selection, options)
 
     @abstractmethod
@@ -58,15 +56,12 @@ class _TableSource(Source):
             yield
         except (OSError, UnicodeError, pa.ArrowException) as error:
             cause = getattr(error, "strerror", None) or str(error).splitlines()[0][:200]
-            raise StreamdError(
-                f"{self.name} cannot be read ({cause}). Check that the file is whole."
-            ) from error
+            raise StreamdError(f"{self.name} cannot be read ({cause}). Check that the file is whole.") from error
 
     def _numbers(self, batch: list[Any]) -> list[Floats]:
         try:
             columns = [
-                column if column.type == pa.float64() else column.cast(pa.float64(), safe=False)
-                for column in batch
+                column if column.type == pa.float64() else column.cast(pa.float64(), safe=False) for column in batch
             ]
         except pa.ArrowInvalid:
             columns = self._parse_as_typed(batch)
@@ -81,9 +76,7 @@ class _TableSource(Source):
         has_points = any(pc.any(pc.match_substring(text, ".")).as_py() for text in texts)
         columns = []
         for text, column in zip(texts, self._columns, strict=True):
-            plain = pc.replace_substring(
-                text if has_points else pc.replace_substring(text, ",", "."), "\u2212", "-"
-            )
+            plain = pc.replace_substring(text if has_points else pc.replace_substring(text, ",", "."), "\u2212", "-")
             wrong = text.filter(pc.invert(pc.match_substring_regex(plain, _NUMBER)))
             if len(wrong):
                 raise StreamdError(
@@ -98,9 +91,7 @@ class CsvSource(_TableSource):
     """Delimited text, with any common separator."""
 
     def _read_labels(self, options: SourceOptions) -> list[str]:
-        wanted = (
-            ", ".join(options.columns) or "time_ms, x_deg, y_deg, or others named with --columns TIME,X,Y"
-        )
+        wanted = ", ".join(options.columns) or "time_ms, x_deg, y_deg, or others named with --columns TIME,X,Y"
         self._header = find_header(
             Path(self.name), f"the columns {wanted}", lambda names: is_header([*map(Channel, names)], options)
         )

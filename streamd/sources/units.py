@@ -62,13 +62,9 @@ def check_plausible(source: str, samples: Floats) -> bool:
         return False
     rate_hz = rate_of(samples)
     if np.isnan(rate_hz):
-        raise StreamdError(
-            f"{source} has no times beside its gaze. Name the time column with --columns TIME,X,Y."
-        )
+        raise StreamdError(f"{source} has no times beside its gaze. Name the time column with --columns TIME,X,Y.")
     if rate_hz < 0 or np.isinf(rate_hz):
-        raise StreamdError(
-            f"Time does not increase in {source}. Sort its rows by time, and keep every digit."
-        )
+        raise StreamdError(f"Time does not increase in {source}. Sort its rows by time, and keep every digit.")
     if not 0.8 * MIN_RATE_HZ <= rate_hz <= 1.2 * MAX_RATE_HZ:
         raise StreamdError(
             f"The times in {source} give {rate_hz:,.7g} samples a second, but streamd takes {MIN_RATE_HZ} to "

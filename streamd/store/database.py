@@ -75,12 +75,8 @@ def unpack_gaze(gaze: bytes) -> Floats:
 def checked_name(name: str) -> str:
     """`name` as it is stored: two spellings of one accented letter are one person."""
     name = unicodedata.normalize("NFC", name.strip())
-    if not 0 < len(name) <= MAX_NAME_LENGTH or any(
-        unicodedata.category(letter) in ("Cc", "Cs") for letter in name
-    ):
-        raise StreamdError(
-            f"{name[:60]!r} cannot be a name. Give 1 to {MAX_NAME_LENGTH} characters on one line."
-        )
+    if not 0 < len(name) <= MAX_NAME_LENGTH or any(unicodedata.category(letter) in ("Cc", "Cs") for letter in name):
+        raise StreamdError(f"{name[:60]!r} cannot be a name. Give 1 to {MAX_NAME_LENGTH} characters on one line.")
     return name
 
 
@@ -117,9 +113,7 @@ class Store:
                     database.execute("DELETE FROM recordings WHERE user = ?", (new.user,))
                     cleared.add(new.user)
                 digest = hashlib.sha256(new.gaze).digest()
-                if holder := database.execute(
-                    "SELECT user FROM recordings WHERE digest = ?", (digest,)
-                ).fetchone():
+                if holder := database.execute("SELECT user FROM recordings WHERE digest = ?", (digest,)).fetchone():
                     if holder[0] == new.user:
                         continue  # counting it twice would overstate the evidence
                     raise StreamdError(
@@ -129,9 +123,7 @@ class Store:
                 row = (new.user, digest, time.time(), new.duration_s, new.saccades)
                 key = database.execute("INSERT INTO recordings VALUES (NULL, ?, ?, ?, ?, ?)", row).lastrowid
                 database.execute("INSERT INTO gaze VALUES (?, ?)", (key, new.gaze))
-                database.execute(
-                    "INSERT INTO templates VALUES (?, ?, ?)", (key, new.model, _blob(new.evidence))
-                )
+                database.execute("INSERT INTO templates VALUES (?, ?, ?)", (key, new.model, _blob(new.evidence)))
 
     def forget(self, name: str) -> None:
         if name not in [user.user for user in self.users()]:
@@ -150,10 +142,7 @@ class Store:
     def gaze(self, key: int) -> Floats | None:
         """A recording's samples, or None if it has been forgotten."""
         with self._reading() as database:
-            row = (
-                database
-                and database.execute("SELECT samples FROM gaze WHERE recording = ?", (key,)).fetchone()
-            )
+            row = database and database.execute("SELECT samples FROM gaze WHERE recording = ?", (key,)).fetchone()
         return unpack_gaze(row[0]) if row else None
 
     def cache_templates(self, model: str, evidence: dict[int, Floats]) -> None:
@@ -165,11 +154,7 @@ class Store:
     def revision(self) -> tuple[int, int]:
         """Differs after another connection has changed the store, or the file has been replaced."""
         with self._reading() as database:
-            return (
-                (self._openings, database.execute("PRAGMA data_version").fetchone()[0])
-                if database
-                else (0, 0)
-            )
+            return (self._openings, database.execute("PRAGMA data_version").fetchone()[0]) if database else (0, 0)
 
     @contextmanager
     def _reading(self) -> Iterator[sqlite3.Connection | None]:
@@ -197,25 +182,19 @@ class Store:
         inode = self._path.stat().st_ino
         if self._connection is None or inode != self._inode:
             self.close()
-            self._connection = sqlite3.connect(
-                self._path, timeout=60, isolation_level=None, check_same_thread=False
-            )
+            self._connection = sqlite3.connect(self._path, timeout=60, isolation_level=None, check_same_thread=False)
             self._inode, self._openings = inode, self._openings + 1
             self._connection.execute("PRAGMA foreign_keys = ON")
             self._connection.execute("PRAGMA secure_delete = ON")  # forgotten gaze is overwritten
         return self._connection
 
     def _is_set_up(self, database: sqlite3.Connection) -> bool:
-        query = (
-            "SELECT *, (SELECT count(*) FROM sqlite_master) FROM pragma_application_id, pragma_user_version"
-        )
+        query = "SELECT *, (SELECT count(*) FROM sqlite_master) FROM pragma_application_id, pragma_user_version"
         application, version, tables = database.execute(query).fetchone()
         if tables and application != _APPLICATION_ID:
             raise StreamdError(f"{self._path} is some other program's database. Give --store another folder.")
         if version > FORMAT_VERSION:
-            raise StreamdError(
-                f"{self._path} has format {version}, from a newer streamd. Upgrade streamd to use it."
-            )
+            raise StreamdError(f"{self._path} has format {version}, from a newer streamd. Upgrade streamd to use it.")
         return bool(tables)
 
     @contextmanager

@@ -48,9 +48,7 @@ def _within(groups: list[Floats]) -> Floats:
     return np.cov(np.concatenate([group - group.mean(axis=0) for group in groups]).T)
 
 
-def _whiten(
-    corpus: Corpus, takes: list[Take], part: Part, members: list[Network]
-) -> tuple[list[Network], float]:
+def _whiten(corpus: Corpus, takes: list[Take], part: Part, members: list[Network]) -> tuple[list[Network], float]:
     """Fold into the members' last layers the map under which one person's windows vary equally every way."""
     windows: dict[str, list[Floats]] = defaultdict(list)
     for take in takes:
@@ -60,18 +58,13 @@ def _whiten(
         if len(starts) > 1:  # the last window is cut short
             outputs = np.stack([member(table) for member in members], axis=1)
             windows[take.recording.user].append(np.add.reduceat(outputs, starts)[:-1])
-    sums = [
-        np.concatenate(pieces).astype(np.float64) for pieces in windows.values()
-    ]  # (windows, members, outputs)
+    sums = [np.concatenate(pieces).astype(np.float64) for pieces in windows.values()]  # (windows, members, outputs)
     unit = float(np.median(np.concatenate(sums)[..., -1].sum(axis=1)))
     sums = [person[person[..., -1].sum(axis=1) > 0.3 * unit] for person in sums]
     sums = [person for person in sums if len(person)]
-    centres = np.mean(
-        [person[..., :-1].sum(axis=0) / person[..., -1:].sum(axis=0) for person in sums], axis=0
-    )
+    centres = np.mean([person[..., :-1].sum(axis=0) / person[..., -1:].sum(axis=0) for person in sums], axis=0)
     people = [
-        (person[..., :-1] - person[..., -1:] * centres).reshape(len(person), -1)
-        / person[..., -1].sum(axis=1)[:, None]
+        (person[..., :-1] - person[..., -1:] * centres).reshape(len(person), -1) / person[..., -1].sum(axis=1)[:, None]
         for person in sums
     ]
     within = _within(people)
@@ -91,8 +84,7 @@ def _whiten(
         )
         # Rounded as in the file, so that the calibration is for the very model that is saved.
         layers = [
-            (m.astype(np.float16).astype(np.float32), b.astype(np.float32))
-            for m, b in [*member.layers[:-1], last]
+            (m.astype(np.float16).astype(np.float32), b.astype(np.float32)) for m, b in [*member.layers[:-1], last]
         ]
         folded.append(replace(member, layers=layers))
     return folded, unit
@@ -102,8 +94,7 @@ def _pareto_whitening(takes: list[Take]) -> Floats:
     fits: dict[str, list[Floats]] = defaultdict(list)
     for take in takes:
         spans_s = [
-            (start, start + 2 * _WINDOW_S)
-            for start in np.arange(0, take.released_s.max(initial=0) + 1, 2 * _WINDOW_S)
+            (start, start + 2 * _WINDOW_S) for start in np.arange(0, take.released_s.max(initial=0) + 1, 2 * _WINDOW_S)
         ]
         sums = summed(take, np.zeros((len(take.released_s), WIDTH), np.float32), spans_s)
         fits[take.recording.user].append(PARETO.mean(sums[sums[:, PARETO.weight] > 0]))
@@ -116,9 +107,7 @@ def _kinds_of_signal(corpus: Corpus, takes: list[Take]) -> tuple[Floats, Floats]
     kinds: dict[int, list[Floats]] = defaultdict(list)
     for take in takes:
         if take.counts[1]:
-            kinds[round(2 * np.log2(take.rate_hz))].append(
-                corpus.inputs(take).fixations[:, NOISE_COLUMNS].mean(axis=0)
-            )
+            kinds[round(2 * np.log2(take.rate_hz))].append(corpus.inputs(take).fixations[:, NOISE_COLUMNS].mean(axis=0))
     largest = max(map(len, kinds.values()))
     spectra = [np.array(kind) for kind in kinds.values() if len(kind) >= min(_FEWEST_OF_A_KIND, largest)]
     means = np.array([kind.mean(axis=0) for kind in spectra], np.float32).reshape(-1, NOISE.size)

@@ -31,9 +31,7 @@ def augment(samples: Floats, random: np.random.Generator) -> Floats:
     """`samples` with another calibration, rate, noise and filter."""
     native_hz = rate_of(samples)
     samples = samples[random.integers(8) :].copy()
-    calibration = np.diag(np.exp(random.normal(0, 0.04) + random.normal(0, 0.03, 2))) + random.normal(
-        0, 0.012, (2, 2)
-    )
+    calibration = np.diag(np.exp(random.normal(0, 0.04) + random.normal(0, 0.03, 2))) + random.normal(0, 0.012, (2, 2))
     samples[:, 1:] = samples[:, 1:] @ calibration + random.normal(0, 3, 2)
 
     rate_hz = min(native_hz, random.choice(list(_RATES_HZ), p=list(_RATES_HZ.values())))

@@ -27,15 +27,10 @@ class Trials(NamedTuple):
 def hold_trials(corpus: Corpus, takes: list[Take], model: Model, seed: int) -> Trials:
     """Compare stretches of each recording with enrolments from other sessions, as if each were enrolled alone."""
     random = np.random.default_rng(seed)
-    takes = [
-        take for take in takes if take.treatment == "none" and not take.disguise and len(take.released_s)
-    ]
+    takes = [take for take in takes if take.treatment == "none" and not take.disguise and len(take.released_s)]
     evidence = [corpus.evidence(model, take) for take in takes]
     enrolments = np.concatenate(
-        [
-            summed(take, rows, [(0, random.choice(_ENROLMENTS_S))])
-            for take, rows in zip(takes, evidence, strict=True)
-        ]
+        [summed(take, rows, [(0, random.choice(_ENROLMENTS_S))]) for take, rows in zip(takes, evidence, strict=True)]
     )
     numbers, uncentred = np.arange(len(takes)), np.zeros((1, WIDTH), np.float32)
     templates = make_templates(model, enrolments, numbers, 0 * numbers, uncentred)
@@ -57,9 +52,7 @@ def hold_trials(corpus: Corpus, takes: list[Take], model: Model, seed: int) -> T
         others = others[np.argsort(random.random(len(others)) - alike[others])][:_IMPOSTORS_PER_PROBE]
         own = own[alike[own] | (random.random(len(own)) < 0.25) | ~alike[own].any()]
         rivals = templates.only(np.r_[own, others])
-        chosen = np.stack(
-            [contributions(rivals._replace(calibration=unit), probes) for unit in units], axis=-1
-        )
+        chosen = np.stack([contributions(rivals._replace(calibration=unit), probes) for unit in units], axis=-1)
         terms.append(chosen.reshape(-1, len(SCORED), TERMS))
         genuine.append(np.tile(np.arange(chosen.shape[1]) < len(own), len(probes)))
     return Trials(np.concatenate(terms), np.concatenate(genuine))
@@ -70,9 +63,7 @@ def calibrate(trials: list[Trials]) -> Floats:
     terms = np.concatenate([trial.terms for trial in trials]).astype(np.float64)
     genuine = np.concatenate([trial.genuine for trial in trials])
     if genuine.all() or not genuine.any():
-        raise StreamdError(
-            "Calibration needs people with two sessions. Add recordings, or mend the session column."
-        )
+        raise StreamdError("Calibration needs people with two sessions. Add recordings, or mend the session column.")
     design, sign = terms.reshape(len(terms), -1), np.where(genuine, 1.0, -1.0)
     weight = np.where(genuine, _PRIOR / genuine.sum(), (1 - _PRIOR) / (~genuine).sum()) / _PRIOR
     ridge = 0.02 / genuine.sum()  # keeps a small corpus, which may separate perfectly, from certainty

@@ -35,9 +35,7 @@ def learn(corpus: Corpus, takes: list[Take], design: Design, steps: int, seed: i
     takes = [take for take in takes if take.counts[design.table] >= _BAG_MOVEMENTS]
     first = np.array([take.first[design.table] for take in takes])
     count = np.array([take.counts[design.table] for take in takes])
-    people, labels = np.unique(
-        [f"{take.disguise} {take.recording.user}" for take in takes], return_inverse=True
-    )
+    people, labels = np.unique([f"{take.disguise} {take.recording.user}" for take in takes], return_inverse=True)
     odds, columns = _odds(takes), torch.from_numpy(design.columns)
 
     def draw(bags: Rows) -> torch.Tensor:
@@ -86,9 +84,7 @@ def _odds(takes: list[Take]) -> Floats:
     """Every recording, in every disguise, is drawn equally often, however many takes it has."""
     kinds = [(take.recording.path, take.disguise, take.treatment == "augmented") for take in takes]
     counts = Counter(kinds)
-    odds = np.array(
-        [(1 - _UNTREATED_SHARE if kind[2] else _UNTREATED_SHARE) / counts[kind] for kind in kinds]
-    )
+    odds = np.array([(1 - _UNTREATED_SHARE if kind[2] else _UNTREATED_SHARE) / counts[kind] for kind in kinds])
     odds *= [1 if take.disguise else 2 for take in takes]
     return np.asarray(odds / odds.sum())
 

@@ -81,9 +81,7 @@ def summed(take: Take, evidence: Floats, spans_s: list[tuple[float, float]]) -> 
     return sums
 
 
-def shoot(
-    recording: Recording, options: SourceOptions, seed: list[int]
-) -> list[tuple[Take, tuple[Floats, Floats]]]:
+def shoot(recording: Recording, options: SourceOptions, seed: list[int]) -> list[tuple[Take, tuple[Floats, Floats]]]:
     """Every take of one recording, with its two tables."""
     samples, random = read_recording(recording.path, options), np.random.default_rng(seed)
     samples = samples[np.isfinite(samples[:, 0])]
@@ -97,9 +95,7 @@ def shoot(
 
     takes = []
     for disguise, treatment in plan:
-        treated = (
-            augment(samples, random) if treatment == "augmented" else samples[:: 1 + (treatment == "halved")]
-        )
+        treated = augment(samples, random) if treatment == "augmented" else samples[:: 1 + (treatment == "halved")]
         movements, fits, _ = Tape(None, treated * DISGUISES[disguise]).batch
         movements["interval_s"] /= DISGUISES[disguise, 0]  # or the interval would give the disguise away
         inputs = describe(movements, fits)

@@ -60,9 +60,7 @@ def train(
                 corpus.append(take, tables)
         if not any(take.counts[0] >= 40 for take in corpus.takes):
             raise StreamdError("No recording holds 40 saccades. Train on recordings of 20 s or more.")
-        built = list(
-            on_every_core(_build, [(corpus, people, steps, seed) for people in [set(), *held_out]], "models")
-        )
+        built = list(on_every_core(_build, [(corpus, people, steps, seed) for people in [set(), *held_out]], "models"))
 
     trials = [fold_trials for _, fold_trials in built if fold_trials]
     for number, (model, _) in enumerate(built):
@@ -92,9 +90,7 @@ def _split(recordings: list[Recording], folds: int, seed: int) -> list[set[str]]
         )
     commonness = Counter(session for each in sessions.values() for session in each)
     people = [str(user) for user in np.random.default_rng(seed).permutation(sorted(sessions))]
-    people.sort(
-        key=lambda user: (len(sessions[user]) < 2, sorted(commonness[each] for each in sessions[user]))
-    )
+    people.sort(key=lambda user: (len(sessions[user]) < 2, sorted(commonness[each] for each in sessions[user])))
     return [set(people[fold::folds]) for fold in range(folds)]
 
 
@@ -112,9 +108,7 @@ def _build(corpus: Corpus, held_out: set[str], steps: int, seed: int) -> tuple[M
     }
     takes = [take for take in corpus.takes if take.recording.user not in held_out]
     networks = {
-        name: [
-            learn(corpus, takes, design, steps, 10 * seed + number) for number, design in enumerate(members)
-        ]
+        name: [learn(corpus, takes, design, steps, 10 * seed + number) for number, design in enumerate(members)]
         for name, members in designs.items()
     }
     model = assemble(corpus, takes, networks)

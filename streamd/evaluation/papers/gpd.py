@@ -35,17 +35,13 @@ def reproduce_gpd(recordings: Sequence[Recording], protocol: Protocol) -> Findin
     jobs = [(recording, protocol) for recording in recordings]
     for recording, some in zip(recordings, on_every_core(_images, jobs, "recordings"), strict=True):
         images[recording.user] += some
-    observers = [
-        user for user in images if sum(map(len, images[user])) >= 20 * MIN_STEPS and len(images[user]) >= 8
-    ]
+    observers = [user for user in images if sum(map(len, images[user])) >= 20 * MIN_STEPS and len(images[user]) >= 8]
     observers = sorted(observers, key=lambda user: -len(images[user]))[:OBSERVERS]
     if len(observers) < 2:
-        raise StreamdError(
-            "The gpd method needs two people with half a minute of saccades each. Add recordings."
-        )
+        raise StreamdError("The gpd method needs two people with half a minute of saccades each. Add recordings.")
     # A trial must leave some images of its half out, or all disjoint trials would be the same.
     sizes = sorted({min(size, len(images[observers[-1]]) // 2 - 2) for size in _IMAGES})
-    results = list(on_every_core(_observe, [(user, images[user], sizes) for user in observers], "observers"))
+    results = list(on_every_core(_observe, [(user, images[user], sizes, TRIALS) for user in observers], "observers"))
     raw, people = joined([trial for _, trials in results for trial in trials]), np.array(observers)
 
     shapes = []
@@ -75,22 +71,18 @@ def _images(recording: Recording, protocol: Protocol) -> list[Floats]:
     return np.split(steps_deg, np.r_[0, ends][cuts])[:-1]
 
 
-def _observe(user: str, images: list[Floats], sizes: list[int]) -> tuple[dict[str, float], list[Columns]]:
+def _observe(user: str, images: list[Floats], sizes: list[int], count: int) -> tuple[dict[str, float], list[Columns]]:
     random, half, trials = np.random.default_rng(len(images)), len(images) // 2, []
     designs = {"overlapping": (images, images), "disjoint": (images[:half], images[half:])}
     for (design, pools), size in itertools.product(designs.items(), sizes):
-        fits = np.empty(TRIALS, PARETO)
-        for trial in range(TRIALS):
+        fits = np.empty(count, PARETO)
+        for trial in range(count):
             pool = pools[trial % 2]
-            fits[trial] = fit_pareto(
-                np.concatenate([pool[at] for at in random.permutation(len(pool))[:size]])
-            )
-        labels = {"person": user, "design": design, "images": size, "testing": np.arange(TRIALS) % 2 == 1}
+            fits[trial] = fit_pareto(np.concatenate([pool[at] for at in random.permutation(len(pool))[:size]]))
+        labels = {"person": user, "design": design, "images": size, "testing": np.arange(count) % 2 == 1}
         trials.append(labels | {name: fits[name] for name in _FEATURES})
     excess, fitted = _distributions(np.concatenate(images))
-    return {
-        name: adjusted_r_squared(excess, each, 3 if name == "gev" else 2) for name, each in fitted.items()
-    }, trials
+    return {name: adjusted_r_squared(excess, each, 3 if name == "gev" else 2) for name, each in fitted.items()}, trials
 
 
 def _distributions(steps_deg: Floats) -> tuple[Floats, dict[str, Any]]:
@@ -99,8 +91,7 @@ def _distributions(steps_deg: Floats) -> tuple[Floats, dict[str, Any]]:
     excess = np.sort(steps_deg[steps_deg <= np.quantile(steps_deg, OUTLIER_QUANTILE)]) - fit["threshold_deg"]
     excess = excess[excess > 0]
     rivals = {
-        name: rival(*rival.fit(excess, **({} if name == "gev" else {"floc": 0})))
-        for name, rival in _RIVALS.items()
+        name: rival(*rival.fit(excess, **({} if name == "gev" else {"floc": 0}))) for name, rival in _RIVALS.items()
     }
     return excess, {"gpd": stats.genpareto(fit["k"], 0, fit["sigma_deg"]), **rivals}
 
@@ -125,15 +116,11 @@ def _classify(raw: Columns, rows: Rows) -> list[dict[str, Any]]:
         values, right = features[:, list(chosen)], np.zeros(len(labels), bool)
         known = np.isfinite(values).all(axis=1)
         if (known & testing).any() and (known & ~testing).any():
-            values = values / values[known].std(
-                axis=0
-            )  # the classifier's variance floor is common to all features
+            values = values / values[known].std(axis=0)  # the classifier's variance floor is common to all features
             classifier = GaussianNB().fit(values[known & ~testing], labels[known & ~testing])
             right[known & testing] = classifier.predict(values[known & testing]) == labels[known & testing]
         accuracy = np.bincount(labels, right) / np.bincount(labels, testing)
-        table.append(
-            {"features": " + ".join(_FEATURES[at] for at in chosen), "accuracy": _mean(accuracy, people)}
-        )
+        table.append({"features": " + ".join(_FEATURES[at] for at in chosen), "accuracy": _mean(accuracy, people)})
     return table
 
 
@@ -164,7 +151,5 @@ def _mixture_map(raw: Columns, size: int) -> Figure:
             color="0.2",
             linewidth=0.7,
         )
-        axes.annotate(
-            person, tuple(np.median(points[people == person], axis=0)), fontsize="x-small", parse_math=False
-        )
+        axes.annotate(person, tuple(np.median(points[people == person], axis=0)), fontsize="x-small", parse_math=False)
     return figure

@@ -94,22 +94,15 @@ def _conditions(tasks: list[str], main: str, native_hz: float) -> Iterator[_Cond
             yield _Condition("stimulus", task, "vertical")
     yield from (_Condition("noise", main, noise_deg=noise_deg) for noise_deg in _NOISES_DEG)
     yield from (
-        _Condition("noise", main, noise_deg=noise_deg, segmenter="adaptive")
-        for noise_deg in (0.0, *_NOISES_DEG)
+        _Condition("noise", main, noise_deg=noise_deg, segmenter="adaptive") for noise_deg in (0.0, *_NOISES_DEG)
     )
-    yield from (
-        _Condition("rate", main, rate_hz=rate_hz) for rate_hz in _RATES_HZ if rate_hz < 0.9 * native_hz
-    )
+    yield from (_Condition("rate", main, rate_hz=rate_hz) for rate_hz in _RATES_HZ if rate_hz < 0.9 * native_hz)
 
 
 def _fit(recording: Recording, protocol: Protocol, condition: _Condition) -> Floats:
     samples = replace(protocol, noise_deg=condition.noise_deg, rate_hz=condition.rate_hz).read(recording)
-    movements = Tape(
-        None, samples, PAPER_RULES if condition.segmenter == "paper" else _NOISE_FOLLOWING
-    ).batch.movements
-    opc, errors_deg = fit_by_simplex(
-        movements[traced_saccades(movements)], int(condition.component == "vertical")
-    )
+    movements = Tape(None, samples, PAPER_RULES if condition.segmenter == "paper" else _NOISE_FOLLOWING).batch.movements
+    opc, errors_deg = fit_by_simplex(movements[traced_saccades(movements)], int(condition.component == "vertical"))
     return np.asarray(opc[np.isfinite(errors_deg)] / PAPER_DEFAULTS)
 
 
@@ -122,14 +115,9 @@ def hotelling_scores(samples: list[Floats]) -> Floats:
     for index, count in enumerate(counts):
         others = np.flatnonzero((counts + count > PARAMETERS + 1) & (np.minimum(counts, count) > 0))
         totals, gaps = counts[others] + count, means[others] - means[index]
-        pooled = (scatters[others] + scatters[index]) / (totals - 2)[:, None, None] + 1e-12 * np.eye(
-            PARAMETERS
-        )
+        pooled = (scatters[others] + scatters[index]) / (totals - 2)[:, None, None] + 1e-12 * np.eye(PARAMETERS)
         t_squared = (
-            counts[others]
-            * count
-            / totals
-            * (gaps * np.linalg.solve(pooled, gaps[..., None])[..., 0]).sum(axis=1)
+            counts[others] * count / totals * (gaps * np.linalg.solve(pooled, gaps[..., None])[..., 0]).sum(axis=1)
         )
         freedom = totals - PARAMETERS - 1
         log_p = stats.f.logsf(t_squared * freedom / (PARAMETERS * (totals - 2)), PARAMETERS, freedom)

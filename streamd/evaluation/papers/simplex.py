@@ -50,9 +50,7 @@ def absolute_error(ratios: Floats, start: Floats, observed_deg: Floats, weights:
 
 @inlined
 def _converged(points: Floats, errors: Floats, best: int) -> bool:
-    return bool(
-        errors.max() - errors[best] <= _TOLERANCE and np.abs(points - points[best]).max() <= _TOLERANCE
-    )
+    return bool(errors.max() - errors[best] <= _TOLERANCE and np.abs(points - points[best]).max() <= _TOLERANCE)
 
 
 @kernel

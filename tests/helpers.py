@@ -1,0 +1,79 @@
+import json
+import os
+import subprocess
+import sys
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import streamd
+from streamd.simulation.person import Person
+
+ROOT = Path(__file__).parent.parent
+DATA = Path(os.environ.get("STREAMD_DATA", ROOT.parent / "shared" / "data"))
+COMMAND = [sys.executable, "-m", "streamd"]
+
+
+def require(present, reason):
+    if not present:
+        (pytest.fail if os.environ.get("STREAMD_REQUIRE_ALL") else pytest.skip)(reason)
+
+
+def cli(*arguments, **settings):
+    return subprocess.run([*COMMAND, *map(str, arguments)], capture_output=True, text=True, check=False, **settings)
+
+
+def cli_json(*arguments):
+    done = cli(*arguments, "--json")
+    assert done.returncode == 0, done.stderr
+    return [json.loads(line, parse_constant=pytest.fail) for line in done.stdout.splitlines()]
+
+
+@contextmanager
+def started(*arguments):
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    with subprocess.Popen([*COMMAND, *map(str, arguments)], **pipes) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
+def gaze_of(number, duration_s, session=1):
+    return Person(number).read(duration_s, session)
+
+
+def nothing(duration_s, value=np.nan):
+    """A stretch in which the eye is lost, or frozen at `value`."""
+    time_s = np.arange(0, duration_s, 0.001)
+    return np.column_stack([time_s, np.full((len(time_s), 2), value)])
+
+
+def spliced(*pieces):
+    """One 1000 Hz recording of all the pieces."""
+    samples = np.concatenate(pieces)
+    samples[:, 0] = np.arange(len(samples)) / 1000
+    return samples
+
+
+def write_csv(path, samples):
+    np.savetxt(path, samples * [1000, 1, 1], "%.4f", ",", header="time_ms,x_deg,y_deg", comments="")
+    return path
+
+
+def states(events):
+    return [(event["state"], event["reason"]) for event in events if event["type"] == "identity"]
+
+
+class Scripted(streamd.Source):
+    """Gives these chunks and interruptions as they are."""
+
+    name = "scripted"
+
+    def __init__(self, chunks):
+        self._chunks = chunks
+
+    def chunks(self):
+        return iter(self._chunks)
