@@ -4,7 +4,9 @@ import math
 import threading
 import time
 from collections.abc import Collection, Generator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
+from functools import partial
 
 from streamd.bus.endpoint import default_endpoint
 from streamd.bus.publisher import JOINING_S, Publisher
@@ -93,7 +95,9 @@ def _start(
         if speed < math.inf:
             warm_up(roster.model)
         time.sleep(max(joined_at - time.monotonic(), 0))
-        opened = [stack.enter_context(open_source(source, options)) for source in sources]
+        # All at once, or the first live stream would pile up stale samples while the others are looked for.
+        with ThreadPoolExecutor(max(len(live), 1)) as threads:
+            opened = [stack.enter_context(each) for each in threads.map(partial(open_source, options=options), sources)]
         events = _watch(Daemon(roster, settings, publisher, stop), opened, speed, types, stack.pop_all())
     next(events)
     return events  # type: ignore[return-value]  # the one None has been taken

@@ -29,7 +29,7 @@ class Subscriber:
         socket_path(self.endpoint)
         check_types(types)
         self._socket: zmq.Socket[bytes] = zmq.Context.instance().socket(zmq.SUB)
-        self._socket.linger = 0
+        self._socket.setsockopt(zmq.LINGER, 0)
         for topic in {*types, *_STATE_TYPES}:
             self._socket.subscribe(topic)
         self._socket.connect(self.endpoint)

@@ -25,9 +25,9 @@ def command(files: tuple[str, ...], preset: str, as_json: bool, options: SourceO
 
 
 def _describe(saccade: "streamd.Saccade") -> str:
-    error_deg = saccade["fit_error_deg"]
+    error_deg, duration_ms = saccade["fit_error_deg"], 1000 * (saccade["end_s"] - saccade["start_s"])
     return (
-        f"{printable(saccade['stream'])}  {saccade['start_s']:8.3f} s  {1000 * (saccade['end_s'] - saccade['start_s']):3.0f} ms  "
+        f"{printable(saccade['stream'])}  {saccade['start_s']:8.3f} s  {duration_ms:3.0f} ms  "
         f"{saccade['amplitude_deg']:5.2f} deg  {saccade['peak_velocity_deg_s']:4.0f} deg/s  "
         + ("not fitted" if error_deg is None else f"fit error {error_deg:.3f} deg")
     )

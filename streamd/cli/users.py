@@ -21,4 +21,5 @@ def command(store: str | None, as_json: bool) -> None:
 
 def _describe(user: "streamd.User") -> str:
     day = time.strftime("%Y-%m-%d", time.localtime(user.enrolled_unix_s))
-    return f"{printable(user.user):20}  recordings {user.recordings}  saccades {user.saccades}  {user.duration_s:.0f} s  {day}"
+    held = f"recordings {user.recordings}  saccades {user.saccades}  {user.duration_s:.0f} s"
+    return f"{printable(user.user):20}  {held}  {day}"

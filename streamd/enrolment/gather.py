@@ -53,7 +53,7 @@ def gather(model: Model, source: Source) -> tuple[Gathered, bytes]:
 
 def _until_enough(model: Model, source: Source) -> list[Floats]:
     """Stops early at a break, after which someone else may be looking, or when saccades stop coming."""
-    pipeline, tally, chunks = Pipeline(model), Tally(), [np.empty((0, 3))]
+    pipeline, tally, chunks = Pipeline(model), Tally(), list[Floats]([np.empty((0, 3))])
     stream, progressed_at = pipeline.open(tally), time.monotonic()
     with tqdm(desc=f"Enrolling from {source.name}", total=ENOUGH_SACCADES, unit=" saccades") as progress:
         for chunk in source.chunks():

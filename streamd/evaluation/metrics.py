@@ -85,7 +85,7 @@ def spread(values: list[float], value: float) -> Estimate:
     return Estimate(float(value), float(low), float(high))
 
 
-def weighted_mean(values: Floats, weights: Floats) -> float:
+def weighted_mean(values: Rows, weights: Floats) -> float:
     return float(values @ weights / weights.sum()) if weights.any() else np.nan
 
 

@@ -60,7 +60,7 @@ def _errors(curve: Curve, ranks: Floats, person: Rows, claim: Rows) -> dict[str,
 def _score(model: Model, enrolled: list[tuple[str, Floats]], subject: Subject, protocol: Protocol) -> list[Columns]:
     gallery, pieces = Gallery(model, enrolled), []
     # A part that the calibration gives no weight may still know something by itself.
-    unweighted = Gallery(replace(model, calibration=np.float32([[1, 0, 0, 0]] * len(SCORED))), enrolled)
+    unweighted = Gallery(replace(model, calibration=np.array([[1, 0, 0, 0]] * len(SCORED), "f4")), enrolled)
     for recording in subject.probes:
         for window_s, starts_s, probes in _windows(model, protocol.read(recording), protocol):
             scores = {"score": gallery.scores(probes)}

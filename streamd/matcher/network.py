@@ -34,7 +34,7 @@ class Network:
 
 
 def _sigmoid(values: Floats) -> Floats:
-    result = np.tanh(values * 0.5)  # unlike exp, it cannot overflow
+    result: Floats = np.tanh(values * 0.5)  # unlike exp, it cannot overflow
     result *= 0.5
     result += 0.5
     return result

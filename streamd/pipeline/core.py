@@ -59,7 +59,7 @@ class Pipeline:
     def push(self, stream: Stream, samples: Floats) -> None:
         """`samples` is (n, 3): source time in seconds, then x and y in degrees."""
         # Any other layout would make numba compile a second time, in the live loop.
-        samples, marks = stream.clock.steady(np.require(samples, np.float64, "CAW"))
+        samples, marks = stream.clock.steady(np.require(samples, np.float64, ["C", "A", "W"]))
         while len(samples):
             used, written = stream.segmenter.segment(samples, self._room())
             t = float(samples[used - 1, 0])

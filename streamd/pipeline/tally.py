@@ -24,7 +24,8 @@ class Tally:
     """A sink that adds up everything it is given."""
 
     def __init__(self) -> None:
-        self._sum, self._steps = np.zeros(WIDTH), [np.empty(0)]
+        self._sum: Floats = np.zeros(WIDTH)
+        self._steps: list[Floats] = [np.empty(0)]
         self._running: list[Floats] = []  # the sum so far, every few movements
 
     def take(self, batch: Batch, marks: list[Mark], t: float) -> None:
@@ -90,7 +91,7 @@ def window_evidence(model: Model, chunks: Iterable[Floats], window_s: float) -> 
             first += 1
 
     for samples in chunks:
-        steadied, _ = clock.steady(np.require(samples, np.float64, "CAW"))
+        steadied, _ = clock.steady(np.require(samples, np.float64, ["C", "A", "W"]))
         numbers = np.floor(steadied[:, 0] / window_s + 1e-9)
         for piece in np.split(steadied, np.flatnonzero(np.diff(numbers)) + 1) if len(steadied) else ():
             yield from close_until(int(piece[0, 0] / window_s + 1e-9))

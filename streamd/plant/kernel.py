@@ -29,8 +29,8 @@ _VARIANTS = PARAMETERS + 1  # each parameter nudged in turn for the Jacobian, th
 _PLAIN = PARAMETERS
 _NUDGE = np.float32(0.004)  # balances the finite difference's curvature error against float32 rounding
 _MAX_LOG_RATIO = np.float32(math.log(10))
-_FIRST_DAMPING, _RELAX, _TIGHTEN = np.float32([0.01, 0.33, 4.0])
-_SIXTEENTH, _THIRD = np.float32([1 / 16, 1 / 3])
+_FIRST_DAMPING, _RELAX, _TIGHTEN = map(np.float32, [0.01, 0.33, 4.0])
+_SIXTEENTH, _THIRD = map(np.float32, [1 / 16, 1 / 3])
 _BLOCK = 8  # steps taken between updates of the normal equations; divides MAX_STEPS
 
 

@@ -12,7 +12,7 @@ import numpy as np
 from streamd.compiling import inlined
 
 # Constants are float32 because one float64 would widen a whole expression, and halve the SIMD lanes.
-ZERO, HALF, ONE, TWO = np.float32([0, 0.5, 1, 2])
+ZERO, HALF, ONE, TWO = map(np.float32, [0, 0.5, 1, 2])
 HALF_STEP_S = np.float32(0.0005)  # the model advances a millisecond at a time
 ANTAGONIST_LEAD_MS = np.float32(3)  # its pulse starts this much earlier, and ends this much later
 

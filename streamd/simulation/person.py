@@ -74,7 +74,8 @@ class Person:
         path += np.outer(4 * along * (1 - along) * self._curvature[way], [-jump_deg[1], jump_deg[0]])
         landed_s = np.maximum(np.arange(len(path)) - np.argmax(along > 0.85), 0) / RATE_HZ
         wobble = np.sin(2 * np.pi * self._wobble_hz * landed_s) * np.exp(-landed_s / 0.014)
-        return path + np.outer(wobble * self._wobble_deg[way] * np.tanh(size_deg / 2), jump_deg / size_deg)
+        path += np.outer(wobble * self._wobble_deg[way] * np.tanh(size_deg / 2), jump_deg / size_deg)
+        return path
 
 
 def _pulse_widths(factors: Floats, reach: float) -> Floats:

@@ -17,7 +17,7 @@ from streamd.sources.units import Converter, check_plausible
 
 WAIT_S = 10.0  # for a stream that is started at the same time as we are
 
-_LOOK_S = 0.5  # long enough for every stream to answer, so that a second one is not missed
+_LOOK_S = 0.8  # liblsl asks its known peers only after half a second, and a second stream must not be missed
 _CONNECT_S = 3.0
 _PULL_S = 0.1
 _SILENT_S = 5.0  # a sender that hangs, or a pulled cable, raises nothing

@@ -136,7 +136,7 @@ def _partitions(scores: Floats, people: Rows, pool: int) -> dict[str, Any]:
     """The method has nothing to train, so the training half of each partition goes unused."""
     random, halves = np.random.default_rng(0), []
     for _ in range(PARTITIONS):
-        rows = (2 * random.permutation(len(people) // 2)[: pool // 2, None] + [0, 1]).ravel()
+        rows: Rows = (2 * random.permutation(len(people) // 2)[: pool // 2, None] + [0, 1]).ravel()
         pair_scores, genuine, ranks = _trials(scores[np.ix_(rows, rows)], people[rows])
         halves.append(Curve(pair_scores, genuine).figures() | {"rank_1": float(np.mean(ranks == 1))})
     by_name = {name: [half[name] for half in halves] for name in ("eer", "auc", "rank_1")}

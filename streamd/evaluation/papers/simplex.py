@@ -28,7 +28,7 @@ def fit_by_simplex(saccades: Rows, axis: int) -> tuple[Floats, Floats]:
         start = PAPER_DEFAULTS.copy()
         start[-1] = min(
             start[-1] + abs(observed_deg[-1]),
-            max(len(weights) - 2 * ANTAGONIST_LEAD_MS, 1) / (1 + _FIRST_STEP),
+            max(len(weights) - 2 * float(ANTAGONIST_LEAD_MS), 1) / (1 + _FIRST_STEP),
         )
         opc[index], errors_deg[index] = _search(start, observed_deg.astype(np.float64), weights)
     return opc, errors_deg
