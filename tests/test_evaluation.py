@@ -74,7 +74,7 @@ def test_the_report_matches_identify_and_keeps_text_as_text(corpus, tmp_path):
     results = json.loads((tmp_path / "results.json").read_text())
     assert json.loads(done.stdout) == results
     assert [(row["window_s"], row["probes"]) for row in results["tables"]["errors"]] == [(5, 40), ("whole", 8)]
-    assert results["notes"] == []
+    assert not any("training" in note for note in results["notes"])
     page = (tmp_path / "report.html").read_text()
     assert all(f'<img alt="{title}' in page for title in ("DET", "ROC", "CMC", "Scores"))
     assert "<b>" not in page
@@ -92,14 +92,14 @@ def test_it_says_when_people_were_in_training(data, tmp_path):
     manifest = some_of(data, "gazebase", 3, tmp_path)
     manifest.write_text(manifest.read_text().replace("\ntx", "\nrenamed"))
     notes = streamd.evaluate(manifest, tmp_path, protocol=Protocol(windows_s=(math.inf,)))["notes"]
-    assert notes[0].startswith("3 of the 3 people were in the model's training set")
+    assert notes[-1].startswith("3 of the 3 people were in the model's training set")
 
 
 def test_the_shipped_model_knows_people_on_a_tracker_that_it_never_met(data, tmp_path):
     protocol = Protocol(enrol_sessions=3, windows_s=(5,))
     results = streamd.evaluate(data / "gazecom" / "manifest.csv", tmp_path, protocol=protocol)
     assert not any("training" in note for note in results["notes"])
-    assert results["tables"]["errors"][0]["eer"]["value"] <= 0.1
+    assert results["tables"]["errors_pairwise"][0]["eer"]["value"] <= 0.1
 
 
 def test_continuous_mode_reports_owners_impostors_and_takeovers(data, tmp_path):
@@ -163,6 +163,6 @@ def test_a_lab_trains_and_cross_validates_its_own_model(corpus, tmp_path):
     assert done.returncode == 0, done.stderr
     protocol = Protocol(windows_s=(5,))
     results = streamd.evaluate(corpus, tmp_path, model=tmp_path / "folds", protocol=protocol)
-    assert results["notes"] == []
+    assert not any("training" in note for note in results["notes"])
     assert results["tables"]["errors"][0]["eer"]["value"] < 0.2
-    assert "8 of the 8" in streamd.evaluate(corpus, tmp_path, model=tmp_path / "own.npz", protocol=protocol)["notes"][0]
+    assert "8 of the 8" in streamd.evaluate(corpus, tmp_path, model=tmp_path / "own.npz", protocol=protocol)["notes"][-1]

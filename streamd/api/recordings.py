@@ -7,6 +7,7 @@ from streamd.enrolment.templates import load_gallery
 from streamd.errors import StreamdError
 from streamd.events import Saccade
 from streamd.matcher.evidence import SACCADES, holds_evidence
+from streamd.matcher.gallery import against_everyone
 from streamd.matcher.model import ModelLike, load_model
 from streamd.pipeline.core import Pipeline
 from streamd.pipeline.saccades import SaccadeLister
@@ -47,7 +48,7 @@ def identify(
                 if window_s is None
                 else window_evidence(gallery.model, chunks, window_s)
             ):
-                scores = gallery.scores(evidence[None])[0]
+                scores = against_everyone(gallery.scores(evidence[None]))[0]
                 order = (-scores).argsort().tolist() if holds_evidence(evidence) else []
                 yield {
                     "stream": source.name,

@@ -14,13 +14,17 @@ from streamd.evaluation.metrics import Curve, over_people, ranks_of, weighted_me
 from streamd.evaluation.plots import error_plots
 from streamd.evaluation.protocol import Group, Protocol, Subject
 from streamd.matcher.evidence import PARETO, PLANT, SCORED, holds_evidence
-from streamd.matcher.gallery import Gallery
+from streamd.matcher.gallery import Gallery, against_everyone
 from streamd.matcher.model import Model
 from streamd.parallel import on_every_core
 from streamd.pipeline.tally import whole_evidence, window_evidence
 
 _PARTS = {"plant": [SCORED.index(PLANT)], "pareto": [SCORED.index(PARETO)], "shape": [0, 1]}
 _ABLATIONS = [f"{how}_{name}" for how in ("only", "without") for name in _PARTS]
+_TWO_SCORES = (
+    "The errors and the plots are of identify's scores, which weigh each user against the others enrolled, and "
+    "every impostor here is enrolled. For impostors who are not, or to compare with other systems, read errors_pairwise."
+)
 
 
 def evaluate_windows(groups: list[Group], protocol: Protocol) -> Findings:
@@ -28,23 +32,23 @@ def evaluate_windows(groups: list[Group], protocol: Protocol) -> Findings:
     pieces = [piece for pieces in on_every_core(_score, jobs, "probes") for piece in pieces]
     if not pieces:
         raise StreamdError("Every probe is shorter than every window. Give shorter --windows.")
-    raw, errors, ablation, curves = joined(pieces), [], [], {}
-    genuine = raw["person"] == raw["claim"]
+    raw, curves = joined(pieces), {}
+    tables: dict[str, list[dict[str, Any]]] = {"errors": [], "errors_pairwise": [], "ablation_pairwise_eer": []}
     for labels, chosen in slices(raw):
-        for window_s in np.unique(raw["window_s"][chosen]):
-            rows = chosen & (raw["window_s"] == window_s)
-            row = {**labels, "window_s": float(window_s) if window_s < math.inf else "whole"}
-            curve, ranks = Curve(raw["score"][rows], genuine[rows]), raw["rank"][rows & genuine]
-            errors.append(row | _errors(curve, ranks, raw["person"][rows], raw["claim"][rows]))
-            ablation.append(
-                row | {name: Curve(raw[name][rows], genuine[rows]).figures()["eer"] for name in ["score", *_ABLATIONS]}
-            )
+        for window_s in np.unique(raw["window_s"][chosen]).tolist():
+            rows = np.flatnonzero(chosen & (raw["window_s"] == window_s))
+            row = {**labels, "window_s": window_s if window_s < math.inf else "whole"}
+            person, claim = raw["person"][rows], raw["claim"][rows]
+            genuine = person == claim
+            ranks = raw["rank"][rows[genuine]]
+            for table, column in (("errors", "score"), ("errors_pairwise", "pairwise")):
+                tables[table].append(row | _errors(Curve(raw[column][rows], genuine), ranks, person, claim))
+            eers = {name: Curve(raw[name][rows], genuine).figures()["eer"] for name in _ABLATIONS}
+            tables["ablation_pairwise_eer"].append(row | eers)
             if labels["session"] == "all":
-                name = f"{labels['task']} {window_s:g} s" if window_s < math.inf else f"{labels['task']} whole"
-                curves[name] = (raw["score"][rows], genuine[rows], ranks)
-    for row in ablation:
-        row["everything"] = row.pop("score")
-    return Findings({"errors": errors, "ablation_eer": ablation}, raw, error_plots(curves))
+                length = f"{window_s:g} s" if window_s < math.inf else "whole"
+                curves[f"{labels['task']} {length}"] = (raw["score"][rows], genuine, ranks)
+    return Findings(tables, raw, error_plots(curves), [_TWO_SCORES])
 
 
 def _errors(curve: Curve, ranks: Floats, person: Rows, claim: Rows) -> dict[str, Any]:
@@ -63,7 +67,8 @@ def _score(model: Model, enrolled: list[tuple[str, Floats]], subject: Subject, p
     unweighted = Gallery(replace(model, calibration=np.array([[1, 0, 0, 0]] * len(SCORED), "f4")), enrolled)
     for recording in subject.probes:
         for window_s, starts_s, probes in _windows(model, protocol.read(recording), protocol):
-            scores = {"score": gallery.scores(probes)}
+            pairwise = gallery.scores(probes)
+            scores = {"score": against_everyone(pairwise), "pairwise": pairwise}
             for name, parts in _PARTS.items():
                 scores[f"only_{name}"] = (unweighted if len(parts) == 1 else gallery).scores(probes, parts)
                 scores[f"without_{name}"] = gallery.scores(probes, [at for at in range(len(SCORED)) if at not in parts])

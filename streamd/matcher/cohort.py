@@ -55,7 +55,15 @@ def _strangenesses(signals: Signals, cohort: int, spectra: Floats) -> Floats:
 
 
 def built_in_signals(model: Model) -> Signals:
-    return Signals(model.noise_means, model.noise_whitening, np.full(len(model.noise_means), BUILT_IN))
+    spectra = np.ascontiguousarray(model.centres[:, NOISE.coordinates])
+    return Signals(spectra, model.noise_whitening, np.full(len(spectra), BUILT_IN))
+
+
+def nearest_kinds(model: Model, evidence: Floats) -> Rows:
+    """For each row, which of the model's kinds of signal it is most like."""
+    kinds, spectra = np.arange(len(model.centres)), NOISE.mean(evidence)
+    signals = built_in_signals(model)._replace(cohorts=kinds)
+    return np.asarray(np.argmin([_strangenesses(signals, kind, spectra) for kind in kinds], axis=0))
 
 
 def unfamiliarity(model: Model, evidence: Floats) -> Floats:

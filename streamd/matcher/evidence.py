@@ -61,3 +61,11 @@ def set_pareto(evidence: Floats, fits: Rows) -> None:
 
 def holds_evidence(evidence: Floats) -> Rows:
     return np.asarray(evidence[..., NOISE.weight] + evidence[..., SACCADES.weight] > 0)
+
+
+def means(evidence: Floats) -> Floats:
+    """The same layout, with each part's mean in place of its sum, and no weights."""
+    result = np.zeros_like(evidence)
+    for part in (*LEARNED, NOISE):
+        result[..., part.coordinates] = part.mean(evidence)
+    return result

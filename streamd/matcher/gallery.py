@@ -6,12 +6,12 @@ import numpy as np
 
 from streamd.arrays import Floats, Rows
 from streamd.compiling import kernel
-from streamd.matcher.cohort import BUILT_IN, assign_cohorts
-from streamd.matcher.evidence import LEARNED, WIDTH
+from streamd.matcher.cohort import BUILT_IN, assign_cohorts, nearest_kinds
+from streamd.matcher.evidence import WIDTH, means
 from streamd.matcher.likelihood import Templates, contributions, prepare
 from streamd.matcher.model import Model
 
-_BUILT_IN_PEOPLE = 20  # how many enrolled people the model's own centre is worth, on a signal that it knows
+_BUILT_IN_PEOPLE = 10  # how many enrolled people the model's own centre is worth, on a signal that it knows
 _FEWEST_TO_CENTRE = 3  # centring two people on their mean would only make them opposites
 
 
@@ -31,24 +31,40 @@ class Gallery:
         pooled = np.zeros((len(keys), WIDTH), np.float32)
         np.add.at(pooled, inverse, evidence)
         self.cohort_people = np.bincount(cohorts, minlength=self.signals.cohorts.max() + 1)
-        centres = [_centre(pooled[cohorts == number], number) for number in range(len(self.cohort_people))]
+        centres = [_centre(model, pooled[cohorts == number], number) for number in range(len(self.cohort_people))]
         self.templates = make_templates(model, pooled, owners, cohorts, np.array(centres))
 
     def scores(self, probes: Floats, parts: slice | list[int] = slice(None)) -> Floats:
-        """(probes, users): the log of how much likelier each probe is from that user than from another."""
+        """(probes, users): the log of how much likelier each probe is from that user than from a stranger."""
         scores = np.full((len(self.users), len(probes)), -np.inf, np.float32)
         ratios = contributions(self.templates, np.ascontiguousarray(probes, np.float32))
         np.maximum.at(scores, self.templates.owners, ratios[..., parts].sum(axis=-1).T)
         return scores.T
 
 
-def _centre(evidence: Floats, cohort: int) -> Floats:
+def against_everyone(scores: Floats) -> Floats:
+    """Turn ratios against a stranger into ratios against anyone else: a stranger, or as likely another user.
+
+    No score rises by more than log 2, so a threshold keeps most of its meaning for people who are not enrolled.
+    """
+    if scores.shape[-1] < 2:
+        return scores
+    likelihoods = np.exp(np.minimum(scores, 600), dtype=np.float64)
+    # Sums from each side, since taking a large likelihood back out of the total would leave only rounding.
+    others = np.zeros_like(likelihoods)
+    others[:, 1:] += likelihoods[:, :-1].cumsum(axis=1)
+    others[:, :-1] += likelihoods[:, :0:-1].cumsum(axis=1)[:, ::-1]
+    return np.asarray(scores - np.log((1 + others / (scores.shape[-1] - 1)) / 2), np.float32)
+
+
+def _centre(model: Model, evidence: Floats, cohort: int) -> Floats:
     """It includes the very person compared with, which leaves impostors' cosines unbiased."""
-    centre = np.zeros(WIDTH, np.float32)
-    if len(evidence) >= _FEWEST_TO_CENTRE:
-        people = len(evidence) + _BUILT_IN_PEOPLE * (cohort == BUILT_IN)
-        for part in LEARNED:
-            centre[part.coordinates] = part.mean(evidence).sum(axis=0) / people
+    centre, people = np.zeros(WIDTH, np.float32), len(evidence)
+    if people >= _FEWEST_TO_CENTRE:
+        centre = means(evidence).mean(axis=0)
+    if people and cohort == BUILT_IN:
+        share = people / (people + _BUILT_IN_PEOPLE) if people >= _FEWEST_TO_CENTRE else 0
+        centre = share * centre + (1 - share) * model.centres[nearest_kinds(model, evidence)].mean(axis=0)
     return centre
 
 

@@ -22,7 +22,7 @@ INPUT_VERSION = 1
 """Raise this when segmentation or the networks' inputs change: older models then need training again."""
 
 _SHIPPED = Path(__file__).with_name("model.npz")
-_TABLES = ("part_weights", "pareto_whitening", "calibration", "noise_means", "noise_whitening")
+_TABLES = ("part_weights", "pareto_whitening", "calibration", "centres", "noise_whitening")
 
 
 @dataclass(frozen=True)
@@ -31,8 +31,8 @@ class Model:
     part_weights: Floats  # of each learned part in a typical 5 s, which is the unit of evidence
     pareto_whitening: Floats
     calibration: Floats  # (scored parts, terms)
-    noise_means: Floats  # the kinds of signal that the calibration holds for
-    noise_whitening: Floats
+    centres: Floats  # (kinds, WIDTH): the average person on each kind of signal that the calibration holds for
+    noise_whitening: Floats  # by kind
     card: dict[str, Any]  # what it was trained on
 
     def evidence(self, movements: Rows, fits: Rows) -> Floats:

@@ -6,11 +6,10 @@ from dataclasses import replace
 import numpy as np
 
 from streamd.arrays import Floats
-from streamd.matcher.evidence import FIXATION_SHAPE, LEARNED, NOISE, PARETO, SCORED, WIDTH, Part
+from streamd.matcher.evidence import FIXATION_SHAPE, LEARNED, NOISE, PARETO, SCORED, WIDTH, Part, means
 from streamd.matcher.likelihood import TERMS
 from streamd.matcher.model import Model
 from streamd.matcher.network import Network
-from streamd.shape.fixation import NOISE_COLUMNS
 from streamd.training.takes import Corpus, Take, summed
 
 _WINDOW_S = 5.0
@@ -29,14 +28,16 @@ def assemble(corpus: Corpus, takes: list[Take], networks: dict[str, list[Network
         part.name: _whiten(corpus, [*untreated, *one_augmented_each.values()], part, networks[part.name])
         for part in LEARNED
     }
-    return Model(
+    model = Model(
         {name: members for name, (members, _) in whitened.items()},
         np.array([unit for _, unit in whitened.values()], np.float32),
         _pareto_whitening(untreated),
         np.zeros((len(SCORED), TERMS), np.float32),
-        *_kinds_of_signal(corpus, [take for take in real if take.treatment != "augmented"]),
+        centres=np.empty(0),
+        noise_whitening=np.empty(0),
         card={},
     )
+    return _with_kinds(model, corpus, [take for take in real if take.treatment != "augmented"])
 
 
 def _whitening(covariance: Floats, ridge: float) -> Floats:
@@ -102,13 +103,14 @@ def _pareto_whitening(takes: list[Take]) -> Floats:
     return np.ascontiguousarray(_whitening(_within(people), 1e-4) / 2, np.float32)
 
 
-def _kinds_of_signal(corpus: Corpus, takes: list[Take]) -> tuple[Floats, Floats]:
-    """A Gaussian over recordings' noise spectra for each rate in the corpus."""
-    kinds: dict[int, list[Floats]] = defaultdict(list)
+def _with_kinds(model: Model, corpus: Corpus, takes: list[Take]) -> Model:
+    """Add each rate in the corpus as a kind of signal: its average person, and how its noise spectra vary."""
+    rates: dict[int, list[Floats]] = defaultdict(list)
     for take in takes:
-        if take.counts[1]:
-            kinds[round(2 * np.log2(take.rate_hz))].append(corpus.inputs(take).fixations[:, NOISE_COLUMNS].mean(axis=0))
-    largest = max(map(len, kinds.values()))
-    spectra = [np.array(kind) for kind in kinds.values() if len(kind) >= min(_FEWEST_OF_A_KIND, largest)]
-    means = np.array([kind.mean(axis=0) for kind in spectra], np.float32).reshape(-1, NOISE.size)
-    return means, np.array([_whitening(np.cov(kind.T), _NOISE_FLOOR) for kind in spectra], np.float32)
+        if all(take.counts):
+            rates[round(2 * np.log2(take.rate_hz))].append(means(corpus.evidence(model, take).sum(axis=0)))
+    fewest = min(_FEWEST_OF_A_KIND, max(map(len, rates.values())))
+    kinds = [np.array(kind) for kind in rates.values() if len(kind) >= fewest]
+    whitening = [_whitening(np.cov(kind[:, NOISE.coordinates].T), _NOISE_FLOOR) for kind in kinds]
+    centres = np.array([kind.mean(axis=0) for kind in kinds])
+    return replace(model, centres=centres, noise_whitening=np.array(whitening, np.float32))
