@@ -127,7 +127,7 @@ class Judge:
         self.gallery, templates = gallery, gallery.templates
         if self._claim is not None:
             templates = templates.only(templates.owners == gallery.positions.get(self._claim, NOBODY))
-        margins = self._rules.cohort_margin / np.maximum(gallery.cohort_people, 1)
+        margins = self._rules.foreign_margin + self._rules.cohort_margin / np.maximum(gallery.cohort_people, 1)
         margins[gallery.cohort_people < SMALLEST_COHORT], margins[BUILT_IN] = math.inf, 0
         self._candidates = Candidates(templates, gallery.signals, margins)
         if not len(templates.owners):

@@ -8,7 +8,7 @@ from streamd.errors import StreamdError
 FALSE_ACCEPT_RATE = 0.001
 LEASE_S = 2.0  # outlasts a blink
 SHORT_PAUSE_S = 10.0  # evidence survives a pause this long
-SMALLEST_COHORT = 8
+SMALLEST_COHORT = 6
 
 
 class Rules(NamedTuple):
@@ -16,15 +16,15 @@ class Rules(NamedTuple):
 
     accept_level: float
     sitting_memory_s: float = 30.0
-    recent_memory_s: float = 2.0
+    recent_memory_s: float = 1.5
     support_level: float = 1.0  # the recent evidence must agree this much, to accept
-    change_level: float = -1.5  # recent evidence under this means that someone else has sat down
-    doubt_level: float = 1.0  # and so does the whole sitting's, under this
+    change_level: float = -0.8  # recent evidence under this means that someone else has sat down
     arrival_level: float = 3.0  # recent evidence over this, against a sitting under zero, starts a new test
     reject_level: float = -5.0
     lead: float = 3.0  # over the runner-up, when identifying
-    return_credit: float = 1.5  # for the person who was accepted just before a short pause
-    cohort_margin: float = 16.0  # divided by the cohort's size, on a signal that the model does not know
+    return_credit: float = 2.0  # for the person who was accepted just before a short pause or an alarm
+    foreign_margin: float = 1.8  # on a signal that the model does not know
+    cohort_margin: float = 18.0  # and this too, divided by the cohort's size
     refill_s: float = 60.0  # gives back one try
     longest_stare_s: float = 15.0  # fixations alone renew a lease for this long
 

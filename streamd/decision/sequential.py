@@ -93,8 +93,9 @@ def _obstacles(test: Row, candidates: Candidates, obstacles: Rows) -> None:
     """For each cohort, the reason why its templates cannot decide, or `_GATHERING` if they can."""
     fixations = max(test.sitting[_FIXATIONS], 1e-6)
     noise = (test.sitting[_NOISE:_FIXATIONS] / fixations).astype(np.float32)
+    limit = ALIKE_WITHIN * (1 + _NOISY_FIXATIONS / fixations) * (2 if test.state == ACCEPTED else 1)
     for cohort in range(len(obstacles)):
-        if strangeness(candidates.signals, cohort, noise) > ALIKE_WITHIN * (1 + _NOISY_FIXATIONS / fixations):
+        if strangeness(candidates.signals, cohort, noise) > limit:
             obstacles[cohort] = _SIGNAL_DIFFERS
         else:
             obstacles[cohort] = _COHORT_TOO_SMALL if math.isinf(candidates.margins[cohort]) else _GATHERING
@@ -130,9 +131,10 @@ def _decide(test: Row, rules: Rules, candidates: Candidates, ratios: Floats, obs
     compare(templates, test.recent, first, last, ratios)
     recent, crowd = ratios[best].sum(), math.log(len(ratios))
     if accepted:
-        if recent > rules.change_level and score > rules.doubt_level and lead > 0:
+        if recent > rules.change_level and lead > 0:
             return ACCEPTED, _MATCH
         restart(test, False)
+        test.returning = test.owner  # the alarm may be false
         return UNKNOWN, _CHANGED
 
     level = rules.accept_level + crowd + candidates.margins[test.cohort] + 2 * math.log(1 + test.tries)
