@@ -165,4 +165,6 @@ def test_a_lab_trains_and_cross_validates_its_own_model(corpus, tmp_path):
     results = streamd.evaluate(corpus, tmp_path, model=tmp_path / "folds", protocol=protocol)
     assert not any("training" in note for note in results["notes"])
     assert results["tables"]["errors"][0]["eer"]["value"] < 0.2
-    assert "8 of the 8" in streamd.evaluate(corpus, tmp_path, model=tmp_path / "own.npz", protocol=protocol)["notes"][-1]
+    assert (
+        "8 of the 8" in streamd.evaluate(corpus, tmp_path, model=tmp_path / "own.npz", protocol=protocol)["notes"][-1]
+    )

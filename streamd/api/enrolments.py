@@ -50,7 +50,7 @@ def enroll_manifest(
     for recording in read_manifest(manifest):
         people[checked_name(recording.user)].append(recording.path)
     with Store(store) as opened:
-        return enrol_people(opened, load_model(model), people, options, replace=replace, force=force)
+        return enrol_people(opened, load_model(model), people, options, replace=replace, force=force, labelled=True)
 
 
 def users(*, store: StoreFolder = None) -> list[User]:

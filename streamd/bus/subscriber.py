@@ -51,7 +51,7 @@ class Subscriber:
                 return None
             else:
                 continue
-            if event["type"] in self._types:
+            if event and event["type"] in self._types:
                 return event
 
     def accepted_user(self, stream: str) -> str | None:
@@ -61,7 +61,7 @@ class Subscriber:
         latest = self._latest.get(stream)
         return latest["user"] if latest and latest["state"] == "accepted" else None
 
-    def _note(self, event: Event) -> Event:
+    def _note(self, event: Event) -> Event | None:
         if event["schema"] != SCHEMA:
             raise StreamdError(f"The daemon sends schema {event['schema']}, not {SCHEMA}. Use one version of streamd.")
         if event["type"] not in _STATE_TYPES:
@@ -77,7 +77,9 @@ class Subscriber:
                 return self._lapse(stream)
         # Whoever follows identity events alone must still learn of a change that they joined too late for.
         changed = before is None or (before["state"], before["user"]) != (event["state"], event["user"])
-        return {**event, "type": "identity"} if changed and "heartbeat" not in self._types else event
+        if "heartbeat" in self._types:
+            return event
+        return {**event, "type": "identity"} if changed else None
 
     def _lapse(self, stream: str) -> Event:
         del self._expires_at[stream]

@@ -20,7 +20,6 @@ from streamd.decision.sequential import (
 )
 from streamd.events import Numbers, State, finite
 from streamd.matcher.cohort import BUILT_IN
-from streamd.matcher.evidence import SACCADES
 from streamd.matcher.gallery import Gallery
 
 _STATES: tuple[State, ...] = ("unknown", "accepted", "rejected")
@@ -77,7 +76,7 @@ class Judge:
                 "plant": plant,
                 "pareto": pareto,
                 "shape": saccade_shape + fixation_shape,
-                "saccades": round(float(test["sitting"][SACCADES.weight])),
+                "saccades": round(float(test["saccades"])),
             },
         )
 
@@ -102,7 +101,6 @@ class Judge:
         """End the lease. Nothing that happened before `t` can start another."""
         test, before = self._test, self._test["state"]
         returning = test["owner"] if self.accepted else test["returning"]
-        verdict = self.verdict(t)  # with the evidence that is about to be forgotten
         if self.accepted or reason not in _PAUSES:
             restart(test, False)
         test["recent"], test["returning"] = 0, returning if reason in _PAUSES else NOBODY
@@ -110,7 +108,7 @@ class Judge:
         if len(self._candidates.templates.owners) or before != UNKNOWN:
             self.reason = reason
         if before != UNKNOWN:
-            yield self.verdict(t)._replace(evidence=verdict.evidence)
+            yield self.verdict(t)
 
     def use(self, gallery: Gallery, t: float) -> Iterator[Verdict]:
         """Follow a change in the store. Forgetting someone ends their acceptance at once."""

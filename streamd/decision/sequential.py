@@ -36,6 +36,7 @@ TEST = np.dtype(
         ("recent", "f4", WIDTH),
         ("parts", "f4", _PARTS),  # what each gave to the score
         ("score", "f8"),
+        ("saccades", "f8"),  # behind the score
         ("state", "i8"),
         ("reason", "i8"),
         ("owner", "i8"),  # of the best template, or whoever is accepted
@@ -115,15 +116,22 @@ def _best(templates: Templates, ratios: Floats, obstacles: Rows, only: int, neve
 
 
 @inlined
+def _explain(test: Row, ratios: Floats, memory: Floats) -> None:
+    test.score, test.saccades = 0.0, memory[_SACCADES]
+    for part in range(_PARTS):
+        test.parts[part] = ratios[part]
+        test.score += ratios[part]
+
+
+@inlined
 def _decide(test: Row, rules: Rules, candidates: Candidates, ratios: Floats, obstacles: Rows) -> tuple[int, int]:
     templates, accepted = candidates.templates, test.state == ACCEPTED
     compare(templates, test.sitting, 0, len(ratios), ratios)
     _obstacles(test, candidates, obstacles)
     best, score = _best(templates, ratios, obstacles, test.owner if accepted else NOBODY, NOBODY)
-    test.owner, test.cohort, test.score = templates.owners[best], templates.cohorts[best], score
+    test.owner, test.cohort = templates.owners[best], templates.cohorts[best]
     lead = score - _best(templates, ratios, obstacles, NOBODY, test.owner)[1]
-    for part in range(_PARTS):
-        test.parts[part] = ratios[best, part]
+    _explain(test, ratios[best], test.sitting)
     if obstacles[test.cohort] != _GATHERING:
         return UNKNOWN, obstacles[test.cohort]
 
@@ -133,6 +141,7 @@ def _decide(test: Row, rules: Rules, candidates: Candidates, ratios: Floats, obs
     if accepted:
         if recent > rules.change_level and lead > 0:
             return ACCEPTED, _MATCH
+        _explain(test, ratios[best], test.recent)
         restart(test, False)
         test.returning = test.owner  # the alarm may be false
         return UNKNOWN, _CHANGED

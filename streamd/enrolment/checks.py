@@ -17,9 +17,8 @@ from streamd.matcher.model import Model
 FEWEST_SACCADES = 20
 
 # Log-likelihood ratios. docs/enrolling.md has how often real recordings cross each.
-_HALVES_DIFFER = -4.0
-_SESSIONS_DIFFER = -8.0
-_DUPLICATE = 8.0
+_DOUBTFUL, _SOMEONE_ELSE, _DUPLICATE = -4.0, -8.0, 4.0
+
 _SHORT_SACCADES = 60
 _MUCH_MISSING = 0.3
 _FORCE = "If it really is one person, add --force."
@@ -43,25 +42,33 @@ def check_quality(user: str, gathered: Sequence[Gathered]) -> list[str]:
     return warnings
 
 
-def check_consistency(model: Model, user: str, gathered: Sequence[Gathered], earlier: list[Floats]) -> None:
-    """Refuse gaze that is very likely two people's: whichever was not meant would be accepted too."""
-    known = list(earlier)
+def check_consistency(
+    model: Model, user: str, gathered: Sequence[Gathered], earlier: list[Floats], labelled: bool
+) -> list[str]:
+    """Refuse gaze that is very likely two people's, since both would be accepted. Returns lesser doubts.
+
+    A `labelled` corpus mixes tasks and years, and over hundreds of rows some would differ by chance. So its
+    rows are refused for differing from the store, but not from one another.
+    """
+    known, warnings = list(earlier), []
     for each in gathered:
         halves_judged = each.halves[:, SACCADES.weight].min() >= FEWEST_SACCADES
-        if halves_judged and _likeness(model, [each.halves[0]], each.halves[1]) < _HALVES_DIFFER:
+        if halves_judged and _likeness(model, [each.halves[0]], each.halves[1]) < _DOUBTFUL:
             raise StreamdError(
                 f"The two halves of {each.source} look like different people. Record {user!r} again, alone. {_FORCE}"
             )
-        if known and _likeness(model, known, each.evidence) < _SESSIONS_DIFFER:
-            raise StreamdError(
-                f"{each.source} looks like someone other than the rest of {user!r}'s gaze. "
-                f"Check the name, or start afresh with --replace. {_FORCE}"
-            )
+        likeness = _likeness(model, known, each.evidence) if known else np.inf
+        unlike = f"{each.source} looks like someone other than the rest of {user!r}'s gaze."
+        if likeness < _SOMEONE_ELSE and (earlier or not labelled):
+            raise StreamdError(f"{unlike} Check the name, or start afresh with --replace. {_FORCE}")
+        if likeness < _DOUBTFUL:
+            warnings.append(f"{unlike} Another task can do that. If it is a mistake, enrol again with --replace.")
         known.append(each.evidence)
+    return warnings
 
 
 def _likeness(model: Model, recordings: list[Floats], probe: Floats) -> float:
-    """To the closest of `recordings` with the same kind of signal; infinite if there is none to go by."""
+    """To those of `recordings` with the same kind of signal; infinite if there is none to go by."""
     gallery = Gallery(model, [("probe", probe), *(("known", evidence) for evidence in recordings)])
     templates = gallery.templates
     cohort = templates.cohorts[templates.owners == gallery.positions["probe"]]

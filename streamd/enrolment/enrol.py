@@ -40,6 +40,7 @@ def enrol_people(
     *,
     replace: bool,
     force: bool,
+    labelled: bool = False,
 ) -> list[Enrolment]:
     earlier: dict[str, list[Floats]] = {user: [] for user in people}
     for user, evidence in load_evidence(store, model):
@@ -59,7 +60,8 @@ def enrol_people(
                     kept[user].append((gathered, spool.write(gaze)))
             warnings[user] = check_quality(user, everything)
             if not force:
-                check_consistency(model, user, [gathered for gathered, _ in kept[user]], earlier[user])
+                usable = [gathered for gathered, _ in kept[user]]
+                warnings[user] += check_consistency(model, user, usable, earlier[user], labelled)
 
         def recordings() -> Iterator[NewRecording]:
             spool.seek(0)

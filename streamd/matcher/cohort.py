@@ -18,10 +18,10 @@ from streamd.matcher.model import Model
 BUILT_IN = 0
 """The cohort of the model's own training people. Others are numbered from 1."""
 
-ALIKE_WITHIN = 5.0  # see `strangeness`; docs/decisions.md has what real trackers score
+ALIKE_WITHIN = 4.0  # see `strangeness`; docs/decisions.md has what real trackers score
 
 # How far people on one tracker differ in each band's log power. The third band holds the overall level.
-_SPREAD = np.array([0.2, 0.1, 0.7, 0.1, 0.1, 0.12, 0.14, 0.16, 0.2], np.float32)
+_SPREAD = np.array([0.24, 0.12, 0.8, 0.12, 0.12, 0.14, 0.17, 0.19, 0.24], np.float32)
 _SAMPLED = 256
 
 

@@ -36,7 +36,9 @@ def hold_trials(corpus: Corpus, takes: list[Take], model: Model, seed: int) -> T
     enrolments = np.concatenate(
         [summed(take, rows, [(0, random.choice(_ENROLMENTS_S))]) for take, rows in zip(takes, evidence, strict=True)]
     )
-    templates = make_templates(model, enrolments, np.arange(len(takes)), nearest_kinds(model, enrolments), model.centres)
+    templates = make_templates(
+        model, enrolments, np.arange(len(takes)), nearest_kinds(model, enrolments), model.centres
+    )
     # The ratios are linear in the calibration, so a weight of one on each term in turn reads that term out.
     units = [np.tile(unit, (len(SCORED), 1)) for unit in np.eye(TERMS, dtype=np.float32)]
     users = np.array([take.recording.user for take in takes])
