@@ -14,12 +14,14 @@ if TYPE_CHECKING:
     from streamd.api.watching import replay as replay
     from streamd.api.watching import run as run
     from streamd.bus.subscriber import Subscriber as Subscriber
+    from streamd.daemon.arrivals import StreamSettings as StreamSettings
     from streamd.enrolment.enrol import Enrolment as Enrolment
     from streamd.errors import StreamdError as StreamdError
     from streamd.evaluation.evaluate import evaluate as evaluate
     from streamd.evaluation.protocol import Protocol as Protocol
     from streamd.events import Event as Event
     from streamd.events import Saccade as Saccade
+    from streamd.plant.devices import set_device as set_device
     from streamd.segmenter.rules import SegmenterRules as SegmenterRules
     from streamd.sources.array import ArraySource as ArraySource
     from streamd.sources.base import Interruption as Interruption
@@ -36,11 +38,13 @@ _NAMES = {
     "api.recordings": "Identification identify saccades",
     "api.watching": "replay run",
     "bus.subscriber": "Subscriber",
+    "daemon.arrivals": "StreamSettings",
     "enrolment.enrol": "Enrolment",
     "errors": "StreamdError",
     "evaluation.evaluate": "evaluate",
     "evaluation.protocol": "Protocol",
     "events": "Event Saccade",
+    "plant.devices": "set_device",
     "segmenter.rules": "SegmenterRules",
     "sources.array": "ArraySource",
     "sources.base": "Interruption Source",

@@ -1,7 +1,11 @@
 """How kernels are compiled."""
 
 import logging
+import re
+import zlib
 from collections.abc import Callable
+from functools import cache
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
@@ -16,7 +20,24 @@ _OPTIONS = {"error_model": "numpy", "fastmath": {"contract"}}
 
 def kernel(function: Function) -> Function:
     """Compile for the CPU on first use, and cache the result on disk."""
-    return cast(Function, numba.njit(cache=True, nogil=True, **_OPTIONS)(function))
+    return cast(Function, numba.njit(cache=True, nogil=True, **_OPTIONS)(named_for_its_sources(function)))
+
+
+def named_for_its_sources(function: Function) -> Function:
+    """numba's cache watches a kernel's own file, not those that it imports from. But it goes by the name."""
+    seen, waiting = {function.__module__}, [function.__module__]
+    while waiting:
+        waiting += (new := _source(waiting.pop())[1] - seen)
+        seen |= new
+    function.__qualname__ += f"_{sum(_source(module)[0] for module in seen):x}"
+    return function
+
+
+@cache
+def _source(module: str) -> tuple[int, set[str]]:
+    """A module's checksum, and those of ours that it imports."""
+    text = Path(__file__).parents[1].joinpath(*module.split(".")).with_suffix(".py").read_text("utf-8")
+    return zlib.crc32(text.encode()), set(re.findall(r"^from (streamd\.[\w.]+) import", text, re.MULTILINE))
 
 
 def inlined(function: Function) -> Function:

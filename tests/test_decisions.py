@@ -58,14 +58,15 @@ def test_a_stricter_rate_needs_more_evidence(cohort):
     ("chunks", "reason"),
     [
         ([spliced(OWNER, nothing(5))], "signal_lost"),
-        ([OWNER, nothing(1) + np.array([100, 0, 0])], "signal_lost"),
+        ([OWNER, nothing(1) + np.array([20, 0, 0])], "signal_lost"),
+        ([OWNER, nothing(1) + np.array([100, 0, 0])], "clock_jump"),
         ([spliced(OWNER, nothing(5, OWNER[-1, 1:]))], "signal_frozen"),
         ([OWNER, nothing(1)], "clock_jump"),
         ([OWNER, Interruption("disconnected")], "disconnected"),
         ([OWNER, Interruption("overrun")], "overrun"),
         ([spliced(OWNER, nothing(5, np.random.default_rng(0).normal(0, 20, (5000, 2))))], None),
     ],
-    ids=["lost", "a gap", "frozen", "clock jump", "reconnect", "overrun", "noise"],
+    ids=["lost", "a gap", "clock ahead", "frozen", "clock jump", "reconnect", "overrun", "noise"],
 )
 def test_a_break_ends_the_lease_within_two_seconds(cohort, chunks, reason):
     _, accepted, ended = replay(cohort, *chunks)[:3]

@@ -3,16 +3,21 @@
 from collections.abc import Iterator
 from typing import TypedDict
 
+import numpy as np
+
+from streamd.arrays import Floats
 from streamd.enrolment.templates import load_gallery
 from streamd.errors import StreamdError
 from streamd.events import Saccade
 from streamd.matcher.evidence import SACCADES, holds_evidence
 from streamd.matcher.gallery import against_everyone
 from streamd.matcher.model import ModelLike, load_model
+from streamd.parallel import in_threads
 from streamd.pipeline.core import Pipeline
 from streamd.pipeline.saccades import SaccadeLister
 from streamd.pipeline.tally import whole_evidence, window_evidence
 from streamd.segmenter.rules import DEFAULT_RULES, SegmenterRules
+from streamd.sources.base import Source
 from streamd.sources.options import NO_OPTIONS, SourceOptions
 from streamd.sources.registry import SourceLike, open_recording, samples_of
 from streamd.store.database import Store, StoreFolder
@@ -40,22 +45,24 @@ def identify(
         gallery = load_gallery(opened, load_model(model))
     if not gallery.users:
         raise StreamdError(f"Nobody is enrolled in {opened.folder}. Run streamd enroll, or check --store.")
-    for source in sources:
+
+    def measure(source: Source) -> list[tuple[float, Floats]]:
         with source:
-            chunks = samples_of(source)
-            for start_s, evidence in (
-                [(0.0, whole_evidence(gallery.model, chunks))]
-                if window_s is None
-                else window_evidence(gallery.model, chunks, window_s)
-            ):
-                scores = against_everyone(gallery.scores(evidence[None]))[0]
-                order = (-scores).argsort().tolist() if holds_evidence(evidence) else []
-                yield {
-                    "stream": source.name,
-                    "start_s": start_s,
-                    "scores": dict(zip([gallery.users[each] for each in order], scores[order].tolist(), strict=True)),
-                    "saccades": int(evidence[SACCADES.weight]),
-                }
+            if window_s is None:
+                return [(0.0, whole_evidence(gallery.model, samples_of(source)))]
+            return list(window_evidence(gallery.model, samples_of(source), window_s))
+
+    names = np.array(gallery.users, object)
+    for source, windows in zip(sources, in_threads(measure, sources), strict=True):
+        for start_s, evidence in windows:
+            scores = against_everyone(gallery.scores(evidence[None]))[0]
+            order = (-scores).argsort()[: None if holds_evidence(evidence) else 0]
+            yield {
+                "stream": source.name,
+                "start_s": start_s,
+                "scores": dict(zip(names[order].tolist(), scores[order].tolist(), strict=True)),
+                "saccades": int(evidence[SACCADES.weight]),
+            }
 
 
 def saccades(

@@ -3,31 +3,32 @@
 import math
 import threading
 import time
-from collections.abc import Collection, Generator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
-from functools import partial
+from collections.abc import Collection, Generator, Iterator, Sequence
+from contextlib import ExitStack, closing
+from typing import cast
 
 from streamd.bus.endpoint import default_endpoint
 from streamd.bus.publisher import JOINING_S, Publisher
+from streamd.daemon.arrivals import Arrivals, StreamSettings
 from streamd.daemon.loop import Daemon
 from streamd.daemon.roster import Roster
+from streamd.daemon.unpaced import rush
 from streamd.daemon.warmup import warm_up
 from streamd.decision.rules import FALSE_ACCEPT_RATE, rules_for
+from streamd.enrolment.templates import load_gallery
 from streamd.errors import StreamdError
 from streamd.events import TYPES, Event, check_types
 from streamd.matcher.model import ModelLike, load_model
 from streamd.pipeline.watcher import WatchSettings
-from streamd.sources.base import Source
 from streamd.sources.options import NO_OPTIONS, SourceOptions
-from streamd.sources.registry import SourceLike, is_live, open_recording, open_source
+from streamd.sources.registry import SourceLike, is_live, open_source, refuse_live
 from streamd.store.database import Store, StoreFolder, checked_name
 
 Events = Generator[Event, None, None]
 
 
 def run(
-    *sources: SourceLike,
+    *sources: SourceLike | StreamSettings,
     user: str | None = None,
     publish: str | None = None,
     types: Collection[str] = ("identity",),
@@ -47,7 +48,7 @@ def run(
 
 
 def replay(
-    *recordings: SourceLike,
+    *recordings: SourceLike | StreamSettings,
     speed: float = math.inf,
     user: str | None = None,
     publish: str | None = None,
@@ -59,12 +60,13 @@ def replay(
     stop: threading.Event | None = None,
 ) -> Events:
     """As `run`, on recordings at `speed` times real time. It publishes only if given an endpoint."""
-    sources = [open_recording(recording, options) for recording in recordings]
-    return _start(sources, speed, user, publish, types, false_accept_rate, store, model, options, stop)
+    for each in recordings:
+        refuse_live(each.source if isinstance(each, StreamSettings) else each)
+    return _start(recordings, speed, user, publish, types, false_accept_rate, store, model, options, stop)
 
 
 def _start(
-    sources: Sequence[SourceLike],
+    sources: Sequence[SourceLike | StreamSettings],
     speed: float,
     user: str | None,
     endpoint: str | None,
@@ -77,41 +79,50 @@ def _start(
 ) -> Events:
     """Sets everything up now, so that a mistake is raised by the call and not by the first event."""
     check_types(types)
-    claim = None if user is None else checked_name(user)
-    settings = WatchSettings(claim, rules_for(false_accept_rate), TYPES if endpoint else types)
-    live = [source for source in sources if is_live(source)]
-    if twice := [source for source in live if live.count(source) > 1]:
-        raise StreamdError(f"{twice[0]} is given twice, so its events could not be told apart. Give it once.")
-    sources = [source if is_live(source) else open_source(source, options) for source in sources]
+    settings = WatchSettings(None, rules_for(false_accept_rate), TYPES if endpoint else types)
+    wanted = _settle(sources, user, options)
     with ExitStack() as stack:
         enrolments = stack.enter_context(Store(store))
-        if claim is not None and claim not in [each.user for each in enrolments.users()]:
-            raise enrolments.unknown_user(claim)
-        publisher = Publisher(endpoint) if endpoint else None
+        for claim in {each.user for each in wanted}:
+            if claim is not None and not enrolments.holds(claim):
+                raise enrolments.unknown_user(claim)
+        if speed == math.inf and not endpoint:
+            return rush(wanted, load_gallery(enrolments, load_model(model)), settings, stop)
+        publisher = stack.enter_context(closing(Publisher(endpoint))) if endpoint else None
         joined_at = time.monotonic() + (JOINING_S if publisher else 0)
-        if publisher:
-            stack.callback(publisher.close)
         roster = stack.enter_context(Roster(enrolments, load_model(model)))
-        if speed < math.inf:
-            warm_up(roster.model)
+        warm_up(roster.model)
         time.sleep(max(joined_at - time.monotonic(), 0))
-        # All at once, or the first live stream would pile up stale samples while the others are looked for.
-        with ThreadPoolExecutor(max(len(live), 1)) as threads:
-            opened = [stack.enter_context(each) for each in threads.map(partial(open_source, options=options), sources)]
-        events = _watch(Daemon(roster, settings, publisher, stop), opened, speed, types, stack.pop_all())
+        arrivals = stack.enter_context(closing(Arrivals(wanted, speed)))
+        arrivals.open()
+        watching = stack.enter_context(
+            closing(Daemon(roster, settings, publisher, arrivals).watch(stop or threading.Event()))
+        )
+        events = _holding(stack.pop_all(), (event for event in watching if event["type"] in types))
     next(events)
-    return events  # type: ignore[return-value]  # the one None has been taken
+    return cast(Events, events)
 
 
-def _watch(
-    daemon: Daemon, sources: list[Source], speed: float, types: Collection[str], resources: ExitStack
-) -> Generator[Event | None, None, None]:
+def _settle(
+    sources: Sequence[SourceLike | StreamSettings], user: str | None, options: SourceOptions
+) -> list[StreamSettings]:
+    """Give each source its claim and options, and open those that are files."""
+    wanted, live = [], set()
+    for given in sources:
+        each = given if isinstance(given, StreamSettings) else StreamSettings(given)
+        claim, own = user if each.user is None else each.user, options.overridden_by(each.options)
+        if each.source in live:
+            raise StreamdError(f"{each.source} is given twice, so its events could not be told apart. Give it once.")
+        if is_live(each.source):
+            live.add(each.source)
+        source = each.source if each.source in live else open_source(each.source, own)
+        wanted.append(StreamSettings(source, None if claim is None else checked_name(claim), own))
+    if not wanted:
+        raise StreamdError("There is nothing to watch. Give a SOURCE, or list [[streams]] in a --config file.")
+    return wanted
+
+
+def _holding(resources: ExitStack, events: Iterator[Event]) -> Generator[Event | None, None, None]:
     with resources:
         yield None  # from here on, closing the generator releases everything
-        # Unpaced recordings go one at a time, so that memory does not grow with their number.
-        for group in [sources] if speed < math.inf else [[source] for source in sources]:
-            watching = daemon.watch(group, speed)
-            try:
-                yield from (event for event in watching if event["type"] in types)
-            finally:
-                watching.close()  # its last words need the publisher
+        yield from events

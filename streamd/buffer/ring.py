@@ -44,7 +44,11 @@ class RingBuffer:
         with self._lock:
             for until, interruption in [*self._interruptions.items(), (self._written, None)]:
                 if until > self._read:
-                    chunks.append(self._samples.take(np.arange(self._read, until) % len(self._samples), axis=0))
+                    start = self._read % len(self._samples)
+                    end = start + until - self._read
+                    chunks.append(
+                        np.concatenate([self._samples[start:end], self._samples[: max(end - len(self._samples), 0)]])
+                    )
                     self._read = until
                 if interruption:
                     chunks.append(interruption)

@@ -20,12 +20,16 @@ from streamd.cli import (
     train,
     users,
 )
+from streamd.cli.config import everywhere
 from streamd.errors import StreamdError
 
 _MODULES = (demo, enroll, evaluate, forget, identify, play, replay, run, saccades, subscribe, train, users)
 
 
-@click.group(commands=[module.command for module in _MODULES], context_settings={"help_option_names": ["-h", "--help"]})
+@click.group(
+    commands=[everywhere(module.command) for module in _MODULES],
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
 @click.version_option(package_name="gaze-streamd", prog_name="streamd")
 def streamd() -> None:
     """Knows who is looking from how their eyes move. Start with: streamd demo"""

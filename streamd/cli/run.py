@@ -6,11 +6,12 @@ import click
 
 import streamd
 from streamd.cli import options
+from streamd.cli.config import configured_streams
 from streamd.cli.output import describe_event, show, stop_on_signals
 
 
 @click.command("run")
-@click.argument("sources", metavar="SOURCE...", nargs=-1, required=True)
+@click.argument("sources", metavar="[SOURCE]...", nargs=-1)
 @click.option("--publish", metavar="ENDPOINT", help="ipc://PATH. [default: a socket in a folder of yours alone]")
 @options.deciding
 @options.as_json
@@ -18,10 +19,11 @@ from streamd.cli.output import describe_event, show, stop_on_signals
 def command(sources: tuple[str, ...], as_json: bool, **settings: Any) -> None:
     """Run the daemon: watch sources, and publish who is looking.
 
-    A SOURCE is lsl (the one gaze stream in sight), lsl:NAME, or a file.
+    A SOURCE is lsl (the one gaze stream in sight), lsl:NAME, 'lsl:*' (every gaze stream that appears), or a
+    file. With none, it watches the [[streams]] of the --config file.
     """
     stop = threading.Event()
-    with closing(streamd.run(*sources, stop=stop, **settings)) as events:
+    with closing(streamd.run(*configured_streams(sources), stop=stop, **settings)) as events:
         stop_on_signals(stop)
         click.echo("Watching. Follow it with streamd subscribe; stop it with Ctrl-C.", err=True)
         show(events, as_json, describe_event, live=True)

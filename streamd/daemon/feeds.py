@@ -1,10 +1,12 @@
 """Brings each source's samples to the daemon's loop without ever making it wait."""
 
+import math
 import threading
 import time
 
 from streamd.arrays import Floats
 from streamd.buffer.ring import RingBuffer
+from streamd.segmenter.clock import SIGNAL_LOST_AFTER_S
 from streamd.sources.base import Interruption, Source
 from streamd.sources.pacing import Paced
 
@@ -13,16 +15,16 @@ MAX_BACKLOG_S = 1.0  # older gaze does not say who is there now
 
 _BACKLOG = Interruption("backlog")
 _CATCH_UP_S = 0.3  # after a stall, the time for the network to deliver what piled up
-_IDLE_S = 0.05
 
 
 class RecordedFeed:
     """A recording is read when it falls due, so it needs no thread and cannot overrun."""
 
-    overrun_samples = 0
+    overrun_samples, due = 0, True
 
     def __init__(self, source: Source, speed: float) -> None:
-        self._paced = Paced(source, speed)
+        self.source, self._paced = source, Paced(source, speed)
+        self.silence_s = SIGNAL_LOST_AFTER_S / min(speed, 1)
 
     def take(self) -> list[Floats | Interruption]:
         return [self._paced.take()]
@@ -36,18 +38,21 @@ class RecordedFeed:
         return self._paced.wait_s
 
     def close(self) -> None:
+        self.source.close()
+
+    def join(self) -> None:
         pass
 
 
 class LiveFeed:
     """A thread reads the source into a ring buffer, and sets `arrived`."""
 
-    wait_s = _IDLE_S
+    wait_s, silence_s = math.inf, SIGNAL_LOST_AFTER_S
 
     def __init__(self, source: Source, arrived: threading.Event) -> None:
-        self._source, self._arrived, self._ring = source, arrived, RingBuffer(RING_SAMPLES)
+        self.source, self._arrived, self._ring = source, arrived, RingBuffer(RING_SAMPLES)
         self._failure: Exception | None = None
-        self._closing = self._exhausted = self.ended = False
+        self._closing = self._exhausted = self.ended = self.due = False
         self._taken_at, self._stale_samples, self._skipped_samples = time.monotonic(), 0, 0
         self._thread = threading.Thread(target=self._read, name=f"streamd {source.name}", daemon=True)
         self._thread.start()
@@ -55,7 +60,7 @@ class LiveFeed:
     def take(self) -> list[Floats | Interruption]:
         if self._failure:
             raise self._failure
-        self.ended = self._exhausted
+        self.ended, self.due = self._exhausted, False
         chunks, before, self._taken_at = self._ring.read(), self._taken_at, time.monotonic()
         if self._taken_at - before > MAX_BACKLOG_S:
             self._stale_samples += sum(len(chunk) for chunk in chunks if not isinstance(chunk, Interruption))
@@ -69,12 +74,14 @@ class LiveFeed:
 
     def close(self) -> None:
         self._closing = True
+
+    def join(self) -> None:
         self._thread.join(5)
 
     def _read(self) -> None:
         read_at, stale_until = time.monotonic(), 0.0
         try:
-            for chunk in self._source.chunks():
+            for chunk in self.source.chunks():
                 if self._closing:
                     return
                 before, read_at = read_at, time.monotonic()
@@ -83,10 +90,14 @@ class LiveFeed:
                     stale_until = read_at + _CATCH_UP_S
                 if isinstance(chunk, Interruption) or (len(chunk) and read_at >= stale_until):
                     self._ring.write(chunk)
-                    self._arrived.set()
+                    self.due = True
+                    if not self._arrived.is_set():
+                        self._arrived.set()
                 else:
                     self._skipped_samples += len(chunk)
             self._exhausted = True
-        except Exception as error:  # raised again in the loop, where it stops the daemon
+        except Exception as error:  # raised again in the loop
             self._failure = error
+        finally:
+            self.source.close()
         self._arrived.set()

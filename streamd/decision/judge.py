@@ -21,6 +21,7 @@ from streamd.decision.sequential import (
 from streamd.events import Numbers, State, finite
 from streamd.matcher.cohort import BUILT_IN
 from streamd.matcher.gallery import Gallery
+from streamd.matcher.shortlist import sketch
 
 _STATES: tuple[State, ...] = ("unknown", "accepted", "rejected")
 _PAUSES = ("signal_lost", "no_evidence")  # after any other break the past may be another stream's
@@ -127,7 +128,12 @@ class Judge:
             templates = templates.only(templates.owners == gallery.positions.get(self._claim, NOBODY))
         margins = self._rules.foreign_margin + self._rules.cohort_margin / np.maximum(gallery.cohort_people, 1)
         margins[gallery.cohort_people < SMALLEST_COHORT], margins[BUILT_IN] = math.inf, 0
-        self._candidates = Candidates(templates, gallery.signals, margins)
+        self._candidates = Candidates(
+            templates,
+            gallery.sketches if self._claim is None else sketch(templates.vectors[:0]),
+            gallery.signals,
+            margins,
+        )
         if not len(templates.owners):
             self.reason, self._test["score"] = "not_enrolled", math.nan
         elif np.isinf(margins[templates.cohorts]).all():

@@ -48,10 +48,11 @@ REASONS = {
     "no_evidence": "No usable movement came in time to renew the lease.",
     "signal_lost": "The tracker has lost the eye, or sends nothing.",
     "signal_frozen": "The gaze position has stopped changing.",
-    "clock_jump": "The stream's clock jumped back.",
+    "clock_jump": "The stream's clock jumped back, or far ahead.",
     "disconnected": "The connection to the source was lost.",
     "overrun": "Samples were lost because the buffer was full.",
     "backlog": "The daemon fell behind the stream.",
+    "source_failed": "The source gave an error. The daemon's log has it.",
     "stream_ended": "The stream has ended.",
     "stopped": "The daemon has stopped.",
 }

@@ -16,6 +16,7 @@ from streamd.decision.rules import LEASE_S, REASONS, SHORT_PAUSE_S, Rules
 from streamd.matcher.cohort import ALIKE_WITHIN, Signals, strangeness
 from streamd.matcher.evidence import NOISE, PARETO, PLANT, SACCADES, SCORED, WIDTH
 from streamd.matcher.likelihood import Templates, compare
+from streamd.matcher.shortlist import shortlist
 
 UNKNOWN, ACCEPTED, REJECTED = range(3)
 NOBODY = -1
@@ -56,6 +57,7 @@ class Candidates(NamedTuple):
     """Those whom a stream's gaze may be accepted as."""
 
     templates: Templates
+    sketches: Rows
     signals: Signals
     margins: Floats  # by cohort, added to the level; infinite where the cohort cannot support the rate
 
@@ -124,8 +126,12 @@ def _explain(test: Row, ratios: Floats, memory: Floats) -> None:
 
 
 @inlined
-def _decide(test: Row, rules: Rules, candidates: Candidates, ratios: Floats, obstacles: Rows) -> tuple[int, int]:
+def _decide(test: Row, rules: Rules, candidates: Candidates, obstacles: Rows) -> tuple[int, int]:
     templates, accepted = candidates.templates, test.state == ACCEPTED
+    crowd = math.log(len(templates.owners))
+    if len(candidates.sketches):
+        templates = shortlist(templates, candidates.sketches, test.sitting[:], test.recent[:], test.owner)
+    ratios = np.empty((len(templates.owners), _PARTS), np.float32)
     compare(templates, test.sitting, 0, len(ratios), ratios)
     _obstacles(test, candidates, obstacles)
     best, score = _best(templates, ratios, obstacles, test.owner if accepted else NOBODY, NOBODY)
@@ -137,7 +143,7 @@ def _decide(test: Row, rules: Rules, candidates: Candidates, ratios: Floats, obs
 
     first, last = (best, best + 1) if accepted else (0, len(ratios))
     compare(templates, test.recent, first, last, ratios)
-    recent, crowd = ratios[best].sum(), math.log(len(ratios))
+    recent = ratios[best].sum()
     if accepted:
         if recent > rules.change_level and lead > 0:
             return ACCEPTED, _MATCH
@@ -178,7 +184,6 @@ def weigh(
     `times_s` is (n, 2): when each movement ended, and when it was released.
     """
     test = tests[0]
-    ratios = np.empty((len(candidates.templates.owners), _PARTS), np.float32)
     obstacles = np.empty(len(candidates.margins), np.int64)
     for index in range(first, len(evidence)):
         end_s, t, before = times_s[index, 0], times_s[index, 1], test.state
@@ -186,7 +191,7 @@ def weigh(
             return index
         if end_s > test.break_t and evidence[index, _SACCADES] + evidence[index, _FIXATIONS] > 0:
             _remember(test, rules, t, evidence[index])
-            test.state, test.reason = _decide(test, rules, candidates, ratios, obstacles)
+            test.state, test.reason = _decide(test, rules, candidates, obstacles)
             if test.state == ACCEPTED and t - test.saccade_t <= rules.longest_stare_s:
                 test.lease_end_t, test.tries, test.returning = end_s + LEASE_S, 0.0, NOBODY
         scores[index] = test.score

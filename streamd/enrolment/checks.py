@@ -9,7 +9,7 @@ from streamd.decision.judge import missing_from_cohort
 from streamd.decision.rules import REASONS
 from streamd.enrolment.gather import Gathered
 from streamd.errors import StreamdError, listed
-from streamd.matcher.evidence import SACCADES
+from streamd.matcher.evidence import SACCADES, SCORED
 from streamd.matcher.gallery import Gallery
 from streamd.matcher.likelihood import contributions
 from streamd.matcher.model import Model
@@ -82,12 +82,12 @@ def review(gallery: Gallery, user: str, evidence: Floats) -> tuple[str | None, l
     cohorts = templates.cohorts[templates.owners == position]
     missing = [missing_from_cohort(gallery, cohort) for cohort in cohorts]
     warnings = [REASONS["cohort_too_small"].format(missing=min(filter(None, missing)))] if any(missing) else []
+    scores = contributions(templates, evidence[None])[0] @ np.ones(len(SCORED), np.float32)
     # Without a cohort everyone looks alike, so a likeness would mean nothing.
-    others = templates.only(np.isin(templates.cohorts, cohorts[np.equal(missing, 0)]) & (templates.owners != position))
-    scores = contributions(others, evidence[None])[0].sum(axis=-1)
-    if not len(scores) or scores.max() < _DUPLICATE + np.log(len(scores)):
+    others = np.flatnonzero(np.isin(templates.cohorts, cohorts[np.equal(missing, 0)]) & (templates.owners != position))
+    if not len(others) or scores[others].max() < _DUPLICATE + np.log(len(others)):
         return None, warnings
-    twin = gallery.users[others.owners[scores.argmax()]]
+    twin = gallery.users[templates.owners[others[scores[others].argmax()]]]
     return twin, [
         *warnings,
         f"Likely a duplicate of {twin!r}. If they are one person, forget one of the two.",

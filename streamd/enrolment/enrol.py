@@ -1,5 +1,6 @@
 """Enrols people: all of them, or on any error none."""
 
+import itertools
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -12,6 +13,7 @@ from streamd.enrolment.checks import check_consistency, check_quality, review
 from streamd.enrolment.gather import Gathered, gather
 from streamd.enrolment.templates import load_evidence, load_gallery
 from streamd.matcher.model import Model
+from streamd.parallel import in_threads
 from streamd.sources.options import SourceOptions
 from streamd.sources.registry import SourceLike, open_source
 from streamd.store.database import NewRecording, Store
@@ -47,14 +49,17 @@ def enrol_people(
         if user in earlier and not replace:
             earlier[user].append(evidence)
 
+    def read(source: SourceLike) -> tuple[Gathered, bytes]:
+        with open_source(source, options) as opened:
+            return gather(model, opened)
+
     kept: dict[str, list[tuple[Gathered, int]]] = {user: [] for user in people}
     warnings: dict[str, list[str]] = {}
     with tempfile.SpooledTemporaryFile(_GAZE_IN_MEMORY) as spool:
+        read_in_turn = in_threads(read, [source for sources in people.values() for source in sources])
         for user in tqdm(people, "Enrolling", unit=" people", delay=2, disable=len(people) == 1):
             everything = []
-            for source in people[user]:
-                with open_source(source, options) as opened:
-                    gathered, gaze = gather(model, opened)
+            for gathered, gaze in itertools.islice(read_in_turn, len(people[user])):
                 everything.append(gathered)
                 if gathered.saccades:
                     kept[user].append((gathered, spool.write(gaze)))

@@ -1,18 +1,22 @@
 """The people enrolled, ready to be compared with."""
 
 from collections.abc import Iterable
+from functools import cached_property
 
 import numpy as np
 
 from streamd.arrays import Floats, Rows
 from streamd.compiling import kernel
 from streamd.matcher.cohort import BUILT_IN, assign_cohorts, nearest_kinds
-from streamd.matcher.evidence import WIDTH, means
+from streamd.matcher.evidence import SCORED, WIDTH, means
 from streamd.matcher.likelihood import Templates, contributions, prepare
 from streamd.matcher.model import Model
+from streamd.matcher.shortlist import sketch
 
 _BUILT_IN_PEOPLE = 10  # how many enrolled people the model's own centre is worth, on a signal that it knows
+_ENOUGH_TO_CENTRE = 10_000
 _FEWEST_TO_CENTRE = 3  # centring two people on their mean would only make them opposites
+_ONE_HOT = np.eye(len(SCORED), dtype=np.float32)
 
 
 class Gallery:
@@ -28,18 +32,24 @@ class Gallery:
 
         keys, inverse = np.unique(cohorts * len(self.users) + owners, return_inverse=True)
         cohorts, owners = np.divmod(keys, max(len(self.users), 1))
-        pooled = np.zeros((len(keys), WIDTH), np.float32)
-        np.add.at(pooled, inverse, evidence)
+        pooled = _pool(evidence, inverse, len(keys))
         self.cohort_people = np.bincount(cohorts, minlength=self.signals.cohorts.max() + 1)
-        centres = [_centre(model, pooled[cohorts == number], number) for number in range(len(self.cohort_people))]
+        members = np.split(pooled, self.cohort_people.cumsum()[:-1])
+        centres = [
+            _centre(model, each[:: 1 + len(each) // _ENOUGH_TO_CENTRE], number) for number, each in enumerate(members)
+        ]
         self.templates = make_templates(model, pooled, owners, cohorts, np.array(centres))
+
+    @cached_property
+    def sketches(self) -> Rows:
+        return sketch(self.templates.vectors)
 
     def scores(self, probes: Floats, parts: slice | list[int] = slice(None)) -> Floats:
         """(probes, users): the log of how much likelier each probe is from that user than from a stranger."""
-        scores = np.full((len(self.users), len(probes)), -np.inf, np.float32)
+        scores = np.full((len(probes), len(self.users)), -np.inf, np.float32)
         ratios = contributions(self.templates, np.ascontiguousarray(probes, np.float32))
-        np.maximum.at(scores, self.templates.owners, ratios[..., parts].sum(axis=-1).T)
-        return scores.T
+        _keep_best(scores, self.templates.owners, ratios @ _ONE_HOT[parts].sum(axis=0))
+        return scores
 
 
 def against_everyone(scores: Floats) -> Floats:
@@ -79,3 +89,19 @@ def _prepare_all(evidence: Floats, cohorts: Rows, centres: Floats) -> Floats:
     for index in range(len(evidence)):
         prepare(evidence[index], centres[cohorts[index]], vectors[index])
     return vectors
+
+
+@kernel
+def _pool(evidence: Floats, groups: Rows, count: int) -> Floats:
+    pooled = np.zeros((count, WIDTH), np.float32)
+    for index in range(len(evidence)):
+        for column in range(WIDTH):
+            pooled[groups[index], column] += evidence[index, column]
+    return pooled
+
+
+@kernel
+def _keep_best(scores: Floats, owners: Rows, by_template: Floats) -> None:
+    for probe in range(len(scores)):
+        for index in range(len(owners)):
+            scores[probe, owners[index]] = max(scores[probe, owners[index]], by_template[probe, index])

@@ -7,11 +7,11 @@ import numpy as np
 from streamd.arrays import Floats, Rows
 from streamd.plant.kernel import PARAMETERS
 from streamd.segmenter.movement import FIXATION, traced_saccades
-from streamd.shape import saccade
 from streamd.shape.fixation import fixation_shapes
+from streamd.shape.saccade import KIND, WIDTH, saccade_shapes
 
 _PLANT_WIDTH = 2 * (PARAMETERS + 1)
-PLANT_VIEW = np.r_[: saccade.KIND, saccade.WIDTH : saccade.WIDTH + _PLANT_WIDTH]
+PLANT_VIEW = np.r_[:KIND, WIDTH : WIDTH + _PLANT_WIDTH]
 
 
 class Inputs(NamedTuple):
@@ -29,5 +29,5 @@ def describe(movements: Rows, fits: Rows) -> Inputs:
     fits = fits[saccade_rows]
     plant = np.hstack([fits["log_ratio"].reshape(-1, 2 * PARAMETERS), np.log(fits["error_deg"] + 0.003) + 3])
     plant[np.isnan(plant)] = 0  # an axis that was not fitted stays at the prior
-    saccades = np.hstack([saccade.saccade_shapes(movements, saccade_rows), plant])
+    saccades = np.hstack([saccade_shapes(movements, saccade_rows), plant])
     return Inputs(saccades, saccade_rows, fixation_shapes(movements, fixation_rows), fixation_rows)

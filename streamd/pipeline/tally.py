@@ -17,7 +17,7 @@ from streamd.segmenter.clock import Clock, Mark
 MIN_WINDOW_S = 0.1
 
 _WINDOWS_PER_BATCH = 64
-_MOVEMENTS_PER_SUM = 32
+_MOVEMENTS_PER_SUM, _MOST_SUMS = 32, 64
 
 
 class Tally:
@@ -26,13 +26,18 @@ class Tally:
     def __init__(self) -> None:
         self._sum: Floats = np.zeros(WIDTH)
         self._steps: list[Floats] = [np.empty(0)]
-        self._running: list[Floats] = []  # the sum so far, every few movements
+        self._running: list[Floats] = []  # the sum so far, at even intervals
+        self._added, self._stride = 0, 1
 
     def take(self, batch: Batch, marks: list[Mark], t: float) -> None:
         if len(batch.movements):
             for first in range(0, len(batch.evidence), _MOVEMENTS_PER_SUM):
                 self._sum = self._sum + batch.evidence[first : first + _MOVEMENTS_PER_SUM].sum(axis=0, dtype="f8")
-                self._running.append(self._sum)
+                self._added += 1
+                if self._added % self._stride == 0:
+                    self._running.append(self._sum)
+                if len(self._running) == _MOST_SUMS:
+                    self._running, self._stride = self._running[1::2], 2 * self._stride
             self._steps.append(saccade_steps(batch.movements)[0])
 
     @property
@@ -91,7 +96,7 @@ def window_evidence(model: Model, chunks: Iterable[Floats], window_s: float) -> 
             first += 1
 
     for samples in chunks:
-        steadied, _ = clock.steady(np.require(samples, np.float64, ["C", "A", "W"]))
+        steadied, _ = clock.steady(samples)
         numbers = np.floor(steadied[:, 0] / window_s + 1e-9)
         for piece in np.split(steadied, np.flatnonzero(np.diff(numbers)) + 1) if len(steadied) else ():
             yield from close_until(int(piece[0, 0] / window_s + 1e-9))

@@ -1,6 +1,7 @@
 """Turns one stream's movements into events: the end of the pipeline that the daemon publishes."""
 
 import itertools
+import logging
 import math
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
@@ -11,6 +12,7 @@ import numpy as np
 from streamd.arrays import Floats
 from streamd.decision.judge import Judge, Verdict
 from streamd.decision.rules import Rules
+from streamd.errors import printable
 from streamd.events import SCHEMA, Event, Origin, finite
 from streamd.matcher.evidence import set_pareto
 from streamd.matcher.gallery import Gallery
@@ -21,6 +23,11 @@ from streamd.pipeline.saccades import saccade_records
 from streamd.plant.estimate import RunningPlant
 from streamd.segmenter.clock import Mark
 from streamd.segmenter.movement import SACCADE
+
+_NEEDS_ACTION = ("not_enrolled", "cohort_too_small", "signal_differs", "ambiguous")
+_SETTLED_S = 8.0  # the first few movements can suggest any of those by chance
+
+_log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -51,9 +58,13 @@ class Watcher:
         self._plant, self._pareto = RunningPlant(), RollingPareto()
         self._t, self._origin_s, self._announced = 0.0, math.nan, False
         self._reports = not {"quality", "estimate"}.isdisjoint(settings.types)
+        self._quiet_until_t, self._explained = 0.0, set[str]()
         self.overrun_samples = 0
 
     def take(self, batch: Batch, marks: list[Mark], t: float) -> None:
+        if not (marks or len(batch.movements)) and self._announced and t <= self._quiet_until_t:
+            self._t = t  # most live chunks
+            return
         done, released_t = 0, batch.movements["t"]
         for mark in marks:
             if mark.kind == "start":
@@ -65,11 +76,18 @@ class Watcher:
             self._note(mark)
             done = until
         self._weigh(batch.part(done, len(released_t)), t)
-        self._t = t
+        self._t, self._quiet_until_t = t, self.judge.lease_end_t if self.judge.accepted else math.inf
 
     def use(self, gallery: Gallery) -> None:
         if gallery is not self.judge.gallery:
             self._announce(self.judge.use(gallery, self._t))
+
+    def explain(self) -> None:
+        """Log, once, why this stream cannot be accepted, where only its operator can change that."""
+        reason = self.judge.reason
+        if reason in _NEEDS_ACTION and reason not in self._explained and self._t > _SETTLED_S:
+            self._explained.add(reason)
+            _log.warning("%s: %s", printable(self._stream), self.judge.verdict(self._t).detail)
 
     def heartbeat(self, idle_s: float) -> Event:
         """The current state. `idle_s` is the wall time since the last sample, which the lease has also used."""
@@ -82,7 +100,8 @@ class Watcher:
             self._announce([self.judge.verdict(0.0)])
         movements = batch.movements
         if len(movements):
-            self._plant.update(batch.fits)
+            if "estimate" in self._types:
+                self._plant.update(batch.fits)
             set_pareto(batch.evidence, self._pareto.update(*saccade_steps(movements)))
             scores = np.full(len(movements), math.nan)
             verdicts = self.judge.weigh(np.column_stack([movements["end_s"], movements["t"]]), batch.evidence, scores)
@@ -108,6 +127,7 @@ class Watcher:
         if mark.kind == "quality":
             self._report(mark)
         elif mark.kind != "start":
+            self.explain()
             self._announce(self.judge.interrupt(mark.t, mark.kind))
             if mark.kind != "signal_lost":
                 self._plant.reset()

@@ -1,18 +1,17 @@
 """Fits the plant to both axes of a batch of saccades."""
 
-from typing import cast
+import math
 
 import numpy as np
 
-from streamd.arrays import Floats, Row, Rows
+from streamd.arrays import Floats, Rows
 from streamd.compiling import kernel
-from streamd.plant.kernel import PARAMETERS, build_fit, workspace
+from streamd.plant.devices import fit_tasks
+from streamd.plant.kernel import PARAMETERS
+from streamd.plant.lanes import Tasks
 from streamd.plant.model import Plant
-from streamd.segmenter.movement import BEFORE_MS, traced_saccades
+from streamd.segmenter.movement import SACCADE
 
-# One build for every batch size, so that a fit is the same alone as in company. Fewer lanes are no
-# quicker for a single saccade, because the compiler then unrolls where it should vectorise.
-LANES = 64
 MIN_DISPLACEMENT_DEG = 0.5  # an axis that moved less holds curvature and noise, not a pulse and a step
 
 PAPER_DEFAULTS = np.array(
@@ -20,76 +19,64 @@ PAPER_DEFAULTS = np.array(
 )
 """In the order of `Plant`'s fields. The last, the pulse's width, grows with the saccade."""
 
-_LEAD_MS = 1  # the command starts before the eye is seen to move
-_WEIGHT_PER_DEG = 20.0
-_LONGEST_CREDIT_MS = 8.0  # a sample counts for the time that it stands for, so that rates agree, up to this
-
 FIT = np.dtype([("opc", "f4", (2, PARAMETERS)), ("log_ratio", "f4", (2, PARAMETERS)), ("error_deg", "f4", 2)])
 """Per axis (horizontal, vertical): the parameters, their log ratio to the prior's, and the mean absolute
 error at the real samples. NaN where that axis was not fitted."""
 
-_WORKSPACE = workspace(LANES)
-_fit_lanes = build_fit(LANES, kernel)
+_ACTIVATION, _PULSE, _WIDTH = map(Plant._fields.index, ("activation_ag_ms", "pulse_ag", "pulse_width_ms"))
 
 
+@kernel
 def prior_plant(displacement_deg: Floats) -> Floats:
     """The centre of the prior, (n, 18). It depends on the saccade's size alone, never on who was there before.
 
     The mechanics are the paper's defaults. The command was moved to where fits of real saccades settle.
     """
-    prior = np.tile(PAPER_DEFAULTS, (len(displacement_deg), 1))
-    prior[:, Plant._fields.index("activation_ag_ms")] = 6.0
-    prior[:, Plant._fields.index("pulse_ag")] = 25 + 120 * (1 - np.exp(-displacement_deg / 3))
-    prior[:, Plant._fields.index("pulse_width_ms")] = 7 + 1.4 * displacement_deg
-    return prior
+    priors = np.empty((len(displacement_deg), PARAMETERS))
+    for index, size_deg in enumerate(displacement_deg):
+        for parameter in range(PARAMETERS):
+            priors[index, parameter] = PAPER_DEFAULTS[parameter]
+        priors[index, _ACTIVATION] = 6.0
+        priors[index, _PULSE] = 25 + 120 * (1 - math.exp(-size_deg / 3))
+        priors[index, _WIDTH] = 7 + 1.4 * size_deg
+    return priors
 
 
 def fit_plants(movements: Rows) -> Rows:
     """One `FIT` for each `MOVEMENT`. A fixation's is all NaN."""
-    fits = np.empty(len(movements), FIT)
-    fits.view(np.float32)[:] = np.nan
-    if not len(movements):
-        return cast(Rows, fits)
-    displacement_deg = np.abs(movements["displacement_deg"])
-    rows, axes = np.nonzero((displacement_deg >= MIN_DISPLACEMENT_DEG) & traced_saccades(movements)[:, None])
-    by_length = np.argsort(movements["duration_ms"][rows])  # a block takes as long as its longest saccade
-    rows, axes = rows[by_length], axes[by_length]
-    priors = prior_plant(displacement_deg[rows, axes])
-    work = np.zeros(1, _WORKSPACE)
-    for first in range(0, len(rows), LANES):
-        block = slice(first, first + LANES)
-        _fit_lanes(work, _load(work[0], movements, rows[block], axes[block], priors[block]))
-        _unload(work[0], fits, rows[block], axes[block])
-    return cast(Rows, fits)
+    fits: Rows = np.full((len(movements), FIT.itemsize // 4), np.nan, np.float32).view(FIT)[:, 0]
+    if len(movements) and len((tasks := tasks_of(movements)).rows):
+        _record(fits, tasks.rows, tasks.axes, tasks.priors, fit_tasks(tasks))
+    return fits
+
+
+def tasks_of(movements: Rows) -> Tasks:
+    listed = np.empty((3, 2 * len(movements)), np.int64)
+    sizes_deg = np.empty(2 * len(movements))
+    order = listed[2, : _list(movements, listed, sizes_deg)].argsort()
+    return Tasks(movements, listed[0][order], listed[1][order], prior_plant(sizes_deg[order]))
 
 
 @kernel
-def _load(work: Row, saccades: Rows, rows: Rows, axes: Rows, priors: Floats) -> int:
-    longest = 0
-    work.weight[:] = 0
-    for lane in range(LANES):
-        task = min(lane, len(rows) - 1)  # spare lanes repeat the last saccade
-        saccade, axis = saccades[rows[task]], axes[task]
-        trace, mirror = saccade.trace_deg[axis], np.sign(saccade.displacement_deg[axis])
-        rest, steps = BEFORE_MS - _LEAD_MS, saccade.duration_ms + _LEAD_MS
-        weight = _WEIGHT_PER_DEG * np.sqrt(min(max(1000 * saccade.interval_s, 1.0), _LONGEST_CREDIT_MS))
-        for step in range(steps):
-            work.observed_deg[step, lane] = mirror * (trace[rest + step + 1] - trace[rest])
-            work.weight[step, lane] = weight if saccade.sampled[rest + step + 1] else 0.0
-        work.landing_deg[lane] = work.observed_deg[steps - 1, lane]
-        for parameter in range(PARAMETERS):
-            work.prior[parameter, lane] = priors[task, parameter]
-        longest = max(longest, steps)
-    return longest
+def _list(movements: Rows, listed: Rows, sizes_deg: Floats) -> int:
+    """Write the row, axis, duration and size of each component to fit, and count them."""
+    count = 0
+    for row in range(len(movements)):
+        movement = movements[row]
+        for axis in range(2):
+            sizes_deg[count] = abs(movement.displacement_deg[axis])
+            if movement.kind == SACCADE and movement.duration_ms > 0 and sizes_deg[count] >= MIN_DISPLACEMENT_DEG:
+                listed[0, count], listed[1, count], listed[2, count] = row, axis, movement.duration_ms
+                count += 1
+    return count
 
 
 @kernel
-def _unload(work: Row, fits: Rows, rows: Rows, axes: Rows) -> None:
-    for lane in range(len(rows)):
-        fit, axis = fits[rows[lane]], axes[lane]
-        error_deg = work.absolute_error[lane] / work.weight[:, lane].sum()
-        if np.isfinite(error_deg):
-            fit.error_deg[axis] = error_deg
+def _record(fits: Rows, rows: Rows, axes: Rows, priors: Floats, results: Floats) -> None:
+    for task in range(len(rows)):
+        fit, axis = fits[rows[task]], axes[task]
+        if math.isfinite(results[task, PARAMETERS]):
+            fit.error_deg[axis] = results[task, PARAMETERS]
             for parameter in range(PARAMETERS):
-                fit.log_ratio[axis, parameter] = work.log_ratio[parameter, lane]
-                fit.opc[axis, parameter] = work.prior[parameter, lane] * np.exp(work.log_ratio[parameter, lane])
+                fit.log_ratio[axis, parameter] = results[task, parameter]
+                fit.opc[axis, parameter] = priors[task, parameter] * math.exp(results[task, parameter])

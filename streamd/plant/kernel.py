@@ -4,24 +4,21 @@ Levenberg-Marquardt minimises the weighted squared error of the simulated saccad
 the log parameters. Lanes are separate saccades and always the innermost loop. The iteration count is
 fixed and choices are selects, so no lane affects another, and a fit does not depend on its batch.
 
-All data sits in one record (`workspace`). Its fields have constant shapes and offsets, so the compiler
-can see that they do not overlap, which is what lets it vectorise.
+All data sits in one record (`WORKSPACE`). Its fields have constant shapes and offsets, so the compiler
+can see that they do not overlap, which is what lets it vectorise. On a GPU, neighbouring threads
+take neighbouring lanes of the same record, so that their memory accesses coalesce.
 """
 
 import math
-import zlib
-from collections.abc import Callable
-from pathlib import Path
-from typing import Any
 
 import numpy as np
 
-from streamd.arrays import Floats, Row, Rows
+from streamd.arrays import Floats, Row
 from streamd.compiling import inlined
-from streamd.plant import model
 from streamd.plant.model import HALF, ONE, ZERO, Globe, Motion, Muscle, Plant, Real, advance, discretise
 
 PARAMETERS = len(Plant._fields)
+LANES = 64
 MAX_STEPS = 192
 ITERATIONS = 14
 
@@ -34,34 +31,33 @@ _SIXTEENTH, _THIRD = map(np.float32, [1 / 16, 1 / 3])
 _BLOCK = 8  # steps taken between updates of the normal equations; divides MAX_STEPS
 
 
-def workspace(lanes: int) -> np.dtype[Any]:
-    shapes = {
-        # In. Steps of zero weight do not count, so they pad short saccades and skip missing samples.
-        "observed_deg": (MAX_STEPS,),
-        "weight": (MAX_STEPS,),  # 1 / deg: the error that costs as much as a factor of e in a parameter
-        "landing_deg": (),
-        "prior": (PARAMETERS,),
-        # Out.
-        "log_ratio": (PARAMETERS,),  # of the best parameters to the prior's
-        "absolute_error": (),  # weighted and summed
-        # Scratch. The normal matrix is [J r]'[J r]: its last row holds J'r, and then the squared error.
-        "normal": (_VARIANTS, _VARIANTS),
-        "trial_normal": (_VARIANTS, _VARIANTS),
-        "trial_log_ratio": (PARAMETERS,),
-        "trial_absolute_error": (),
-        "cost": (),
-        "trial_cost": (),
-        "damping": (),
-        "step": (PARAMETERS,),
-        "spare": (),
-        "plant": (PARAMETERS,),
-        "ag": (_VARIANTS, len(Muscle._fields)),
-        "ant": (_VARIANTS, len(Muscle._fields)),
-        "globe": (_VARIANTS, len(Globe._fields)),
-        "motion": (_VARIANTS, len(Motion._fields)),
-        "column": (_VARIANTS, _BLOCK),
-    }
-    return np.dtype([(name, "f4", (*shape, lanes)) for name, shape in shapes.items()])
+_SHAPES = {
+    # In. Steps of zero weight do not count, so they pad short saccades and skip missing samples.
+    "observed_deg": (MAX_STEPS,),
+    "weight": (MAX_STEPS,),  # 1 / deg: the error that costs as much as a factor of e in a parameter
+    "landing_deg": (),
+    "prior": (PARAMETERS,),
+    # Out.
+    "log_ratio": (PARAMETERS,),  # of the best parameters to the prior's
+    "absolute_error": (),  # weighted and summed
+    # Scratch. The normal matrix is [J r]'[J r]: its last row holds J'r, and then the squared error.
+    "normal": (_VARIANTS, _VARIANTS),
+    "trial_normal": (_VARIANTS, _VARIANTS),
+    "trial_log_ratio": (PARAMETERS,),
+    "trial_absolute_error": (),
+    "cost": (),
+    "trial_cost": (),
+    "damping": (),
+    "step": (PARAMETERS,),
+    "spare": (),
+    "plant": (PARAMETERS,),
+    "ag": (_VARIANTS, len(Muscle._fields)),
+    "ant": (_VARIANTS, len(Muscle._fields)),
+    "globe": (_VARIANTS, len(Globe._fields)),
+    "motion": (_VARIANTS, len(Motion._fields)),
+    "column": (_VARIANTS, _BLOCK),
+}
+WORKSPACE = np.dtype([(name, "f4", (*shape, LANES)) for name, shape in _SHAPES.items()])
 
 
 @inlined
@@ -107,138 +103,138 @@ def _store(a: Floats, v: int, i: int, values: tuple[Real, ...]) -> None:
         a[v, field, i] = values[field]
 
 
-def build_fit(lanes: int, compile_: Callable[[Any], Any]) -> Callable[[Rows, int], None]:
-    """Compile `fit(workspaces, steps)`, which fits the `lanes` saccades of `workspaces[0]`."""
+@inlined
+def _start_trial(work: Row, lanes: range) -> None:
+    for k in range(PARAMETERS):
+        for i in lanes:
+            work.plant[k, i] = work.prior[k, i] * _exp(work.trial_log_ratio[k, i])
+    for v in range(_VARIANTS):
+        nudged, factor = (v, ONE + _NUDGE) if v != _PLAIN else (0, ONE)
+        for i in lanes:
+            work.spare[i] = work.plant[nudged, i]
+            work.plant[nudged, i] *= factor
+        for i in lanes:
+            ag, ant, globe = discretise(load_plant(work.plant, i), work.landing_deg[i])
+            _store(work.ag, v, i, ag)
+            _store(work.ant, v, i, ant)
+            _store(work.globe, v, i, globe)
+            _store(work.motion, v, i, (ZERO, ZERO, ZERO, ZERO, ZERO, ZERO))
+        for i in lanes:
+            work.plant[nudged, i] = work.spare[i]
+        for k in range(v + 1):
+            for i in lanes:
+                work.trial_normal[v, k, i] = ZERO
+    for i in lanes:
+        work.trial_absolute_error[i] = ZERO
 
-    # numba's cache watches only this file, but its key includes whatever a kernel closes over.
-    model_digest = zlib.crc32(Path(model.__file__).read_bytes())
 
-    def fit(workspaces: Rows, steps: int) -> None:
-        _ = model_digest
-        work = workspaces[0]
+@inlined
+def _simulate_block(work: Row, lanes: range, first: int) -> None:
+    for v in range(_VARIANTS):
+        for s in range(_BLOCK):
+            time_ms = np.float32(first + s)
+            for i in lanes:
+                ag, ant = _load_muscle(work.ag, v, i), _load_muscle(work.ant, v, i)
+                now = advance(_load_motion(work.motion, v, i), ag, ant, _load_globe(work.globe, v, i), time_ms)
+                _store(work.motion, v, i, now)
+                work.column[v, s, i] = now.angle
 
-        def start_trial(work: Row) -> None:
-            for k in range(PARAMETERS):
-                for i in range(lanes):
-                    work.plant[k, i] = work.prior[k, i] * _exp(work.trial_log_ratio[k, i])
-            for v in range(_VARIANTS):
-                nudged, factor = (v, ONE + _NUDGE) if v != _PLAIN else (0, ONE)
-                for i in range(lanes):
-                    work.spare[i] = work.plant[nudged, i]
-                    work.plant[nudged, i] *= factor
-                for i in range(lanes):
-                    ag, ant, globe = discretise(load_plant(work.plant, i), work.landing_deg[i])
-                    _store(work.ag, v, i, ag)
-                    _store(work.ant, v, i, ant)
-                    _store(work.globe, v, i, globe)
-                    _store(work.motion, v, i, (ZERO, ZERO, ZERO, ZERO, ZERO, ZERO))
-                for i in range(lanes):
-                    work.plant[nudged, i] = work.spare[i]
-                for k in range(v + 1):
-                    for i in range(lanes):
-                        work.trial_normal[v, k, i] = ZERO
-            for i in range(lanes):
-                work.trial_absolute_error[i] = ZERO
 
-        def simulate_block(work: Row, first: int) -> None:
-            for v in range(_VARIANTS):
+@inlined
+def _accumulate_block(work: Row, lanes: range, first: int) -> None:
+    for v in range(PARAMETERS):
+        for s in range(_BLOCK):
+            for i in lanes:
+                slope = (work.column[v, s, i] - work.column[_PLAIN, s, i]) * (ONE / _NUDGE)
+                work.column[v, s, i] = slope * work.weight[first + s, i]
+    for s in range(_BLOCK):
+        for i in lanes:
+            residual = work.observed_deg[first + s, i] - work.column[_PLAIN, s, i]
+            work.column[_PLAIN, s, i] = residual * work.weight[first + s, i]
+            work.trial_absolute_error[i] += abs(work.column[_PLAIN, s, i])
+    for v in range(_VARIANTS):
+        for k in range(v + 1):
+            for i in lanes:
+                total = work.trial_normal[v, k, i]
                 for s in range(_BLOCK):
-                    time_ms = np.float32(first + s)
-                    for i in range(lanes):
-                        ag, ant = _load_muscle(work.ag, v, i), _load_muscle(work.ant, v, i)
-                        now = advance(_load_motion(work.motion, v, i), ag, ant, _load_globe(work.globe, v, i), time_ms)
-                        _store(work.motion, v, i, now)
-                        work.column[v, s, i] = now.angle
+                    total += work.column[v, s, i] * work.column[k, s, i]
+                work.trial_normal[v, k, i] = total
 
-        def accumulate_block(work: Row, first: int) -> None:
-            for v in range(PARAMETERS):
-                for s in range(_BLOCK):
-                    for i in range(lanes):
-                        slope = (work.column[v, s, i] - work.column[_PLAIN, s, i]) * (ONE / _NUDGE)
-                        work.column[v, s, i] = slope * work.weight[first + s, i]
-            for s in range(_BLOCK):
-                for i in range(lanes):
-                    residual = work.observed_deg[first + s, i] - work.column[_PLAIN, s, i]
-                    work.column[_PLAIN, s, i] = residual * work.weight[first + s, i]
-                    work.trial_absolute_error[i] += abs(work.column[_PLAIN, s, i])
-            for v in range(_VARIANTS):
-                for k in range(v + 1):
-                    for i in range(lanes):
-                        total = work.trial_normal[v, k, i]
-                        for s in range(_BLOCK):
-                            total += work.column[v, s, i] * work.column[k, s, i]
-                        work.trial_normal[v, k, i] = total
 
-        def keep_if_better(work: Row) -> None:
-            for i in range(lanes):
-                work.trial_cost[i] = work.trial_normal[_PLAIN, _PLAIN, i]
-            for k in range(PARAMETERS):
-                for i in range(lanes):
-                    work.trial_cost[i] += work.trial_log_ratio[k, i] * work.trial_log_ratio[k, i]
-            for k in range(PARAMETERS):
-                for i in range(lanes):
-                    tried, best = work.trial_log_ratio[k, i], work.log_ratio[k, i]
-                    work.log_ratio[k, i] = tried if work.trial_cost[i] < work.cost[i] else best
-            for v in range(_VARIANTS):
-                for k in range(v + 1):
-                    for i in range(lanes):
-                        tried, best = work.trial_normal[v, k, i], work.normal[v, k, i]
-                        work.normal[v, k, i] = tried if work.trial_cost[i] < work.cost[i] else best
-            for i in range(lanes):
-                better = work.trial_cost[i] < work.cost[i]
-                work.absolute_error[i] = work.trial_absolute_error[i] if better else work.absolute_error[i]
-                work.cost[i] = work.trial_cost[i] if better else work.cost[i]
-                work.damping[i] *= _RELAX if better else _TIGHTEN
+@inlined
+def _keep_if_better(work: Row, lanes: range) -> None:
+    for i in lanes:
+        work.trial_cost[i] = work.trial_normal[_PLAIN, _PLAIN, i]
+    for k in range(PARAMETERS):
+        for i in lanes:
+            work.trial_cost[i] += work.trial_log_ratio[k, i] * work.trial_log_ratio[k, i]
+    for k in range(PARAMETERS):
+        for i in lanes:
+            tried, best = work.trial_log_ratio[k, i], work.log_ratio[k, i]
+            work.log_ratio[k, i] = tried if work.trial_cost[i] < work.cost[i] else best
+    for v in range(_VARIANTS):
+        for k in range(v + 1):
+            for i in lanes:
+                tried, best = work.trial_normal[v, k, i], work.normal[v, k, i]
+                work.normal[v, k, i] = tried if work.trial_cost[i] < work.cost[i] else best
+    for i in lanes:
+        better = work.trial_cost[i] < work.cost[i]
+        work.absolute_error[i] = work.trial_absolute_error[i] if better else work.absolute_error[i]
+        work.cost[i] = work.trial_cost[i] if better else work.cost[i]
+        work.damping[i] *= _RELAX if better else _TIGHTEN
 
-        def propose(work: Row) -> None:
-            """Solve (J'J + (1 + damping) I) step = J'r - log_ratio by Cholesky's method."""
-            factor = work.trial_normal  # free until the next trial; its diagonal holds reciprocals
-            for v in range(_VARIANTS):
-                for k in range(v + 1):
-                    for i in range(lanes):
-                        factor[v, k, i] = work.normal[v, k, i]
-            for k in range(PARAMETERS):
-                for i in range(lanes):
-                    factor[k, k, i] += ONE + work.damping[i]
-                    factor[_PLAIN, k, i] -= work.log_ratio[k, i]
-            for k in range(PARAMETERS):
-                for i in range(lanes):
-                    factor[k, k, i] = ONE / np.float32(math.sqrt(max(factor[k, k, i], ONE)))
-                    work.spare[i] = factor[k, k, i]
-                for v in range(k + 1, _VARIANTS):
-                    for i in range(lanes):
-                        factor[v, k, i] *= work.spare[i]
-                        work.column[v, 0, i] = factor[v, k, i]
-                    for j in range(k + 1, v + 1):
-                        for i in range(lanes):
-                            factor[v, j, i] -= work.column[v, 0, i] * work.column[j, 0, i]
-            for k in range(PARAMETERS - 1, -1, -1):
-                for i in range(lanes):
-                    work.spare[i] = factor[_PLAIN, k, i]
-                for v in range(k + 1, PARAMETERS):
-                    for i in range(lanes):
-                        work.spare[i] -= factor[v, k, i] * work.step[v, i]
-                for i in range(lanes):
-                    work.step[k, i] = work.spare[i] * factor[k, k, i]
-                    moved = work.log_ratio[k, i] + work.step[k, i]
-                    work.trial_log_ratio[k, i] = min(max(moved, -_MAX_LOG_RATIO), _MAX_LOG_RATIO)
 
-        for k in range(PARAMETERS):
-            for i in range(lanes):
-                work.log_ratio[k, i] = work.trial_log_ratio[k, i] = ZERO
-        for i in range(lanes):
-            work.cost[i] = work.absolute_error[i] = np.float32(math.inf)
-        for iteration in range(ITERATIONS):
-            if iteration > 0:
-                propose(work)
-            start_trial(work)
-            for first in range(0, steps, _BLOCK):
-                simulate_block(work, first)
-                accumulate_block(work, first)
-            keep_if_better(work)
-            if iteration == 0:
-                for i in range(lanes):
-                    work.damping[i] = _FIRST_DAMPING * work.cost[i]
+@inlined
+def _propose(work: Row, lanes: range) -> None:
+    """Solve (J'J + (1 + damping) I) step = J'r - log_ratio by Cholesky's method."""
+    factor = work.trial_normal  # free until the next trial; its diagonal holds reciprocals
+    for v in range(_VARIANTS):
+        for k in range(v + 1):
+            for i in lanes:
+                factor[v, k, i] = work.normal[v, k, i]
+    for k in range(PARAMETERS):
+        for i in lanes:
+            factor[k, k, i] += ONE + work.damping[i]
+            factor[_PLAIN, k, i] -= work.log_ratio[k, i]
+    for k in range(PARAMETERS):
+        for i in lanes:
+            factor[k, k, i] = ONE / np.float32(math.sqrt(max(factor[k, k, i], ONE)))
+            work.spare[i] = factor[k, k, i]
+        for v in range(k + 1, _VARIANTS):
+            for i in lanes:
+                factor[v, k, i] *= work.spare[i]
+                work.column[v, 0, i] = factor[v, k, i]
+            for j in range(k + 1, v + 1):
+                for i in lanes:
+                    factor[v, j, i] -= work.column[v, 0, i] * work.column[j, 0, i]
+    for k in range(PARAMETERS - 1, -1, -1):
+        for i in lanes:
+            work.spare[i] = factor[_PLAIN, k, i]
+        for v in range(k + 1, PARAMETERS):
+            for i in lanes:
+                work.spare[i] -= factor[v, k, i] * work.step[v, i]
+        for i in lanes:
+            work.step[k, i] = work.spare[i] * factor[k, k, i]
+            moved = work.log_ratio[k, i] + work.step[k, i]
+            work.trial_log_ratio[k, i] = min(max(moved, -_MAX_LOG_RATIO), _MAX_LOG_RATIO)
 
-    compiled: Callable[[Rows, int], None] = compile_(fit)
-    return compiled
+
+@inlined
+def fit_lanes(work: Row, lanes: range, steps: int) -> None:
+    """Fit those `lanes` of `work`: on the CPU all that are filled, and in a CUDA thread just one."""
+    for k in range(PARAMETERS):
+        for i in lanes:
+            work.log_ratio[k, i] = work.trial_log_ratio[k, i] = ZERO
+    for i in lanes:
+        work.cost[i] = work.absolute_error[i] = np.float32(math.inf)
+    for iteration in range(ITERATIONS):
+        if iteration > 0:
+            _propose(work, lanes)
+        _start_trial(work, lanes)
+        for first in range(0, steps, _BLOCK):
+            _simulate_block(work, lanes, first)
+            _accumulate_block(work, lanes, first)
+        _keep_if_better(work, lanes)
+        if iteration == 0:
+            for i in lanes:
+                work.damping[i] = _FIRST_DAMPING * work.cost[i]

@@ -14,6 +14,7 @@ MAX_ANGLE_DEG = 90.0
 
 _SHORTEST_INTERVAL_S = 0.0004  # 2000 Hz, with a margin
 _LONGEST_INTERVAL_S = 0.05  # 30 Hz, with a margin; a longer step is a gap
+_LONGEST_GAP_S = 10.0  # a longer step is reported as a jump of the clock
 _SPLICE_S = 0.25  # stream time put between two clocks, so that no saccade spans them
 _MAX_STAMP_S = 1e12  # beyond this a double no longer holds a sample interval
 
@@ -95,10 +96,12 @@ class Clock:
         Returns the samples kept (m, 4: stream time, x, y, sampling interval; x is NaN where the
         eye was lost) and the marks that fell among them.
         """
+        if not (samples.flags.carray and samples.dtype == np.float64):  # numba would compile again, in the live loop
+            samples = np.array(samples, np.float64, order="C")
         steadied = np.empty((len(samples), 4))
         marks = np.empty(3 * len(samples), _MARK)
         kept, marked = _steady(self._state, samples, steadied, marks)
-        return steadied[:kept], [Mark(_KINDS[kind], *rest) for kind, *rest in marks[:marked].tolist()]
+        return steadied[:kept], [Mark(_KINDS[kind], *rest) for kind, *rest in marks[:marked].tolist()] if marked else []
 
 
 @inlined
@@ -173,7 +176,7 @@ def _steady(state: Rows, samples: Floats, steadied: Floats, marks: Rows) -> tupl
         if not clock.lost and t - clock.last_valid_t > SIGNAL_LOST_AFTER_S:
             clock.lost = True
             frozen = clock.repeating and t - clock.t < _LONGEST_INTERVAL_S
-            kind = _SIGNAL_FROZEN if frozen else _SIGNAL_LOST
+            kind = _SIGNAL_FROZEN if frozen else _CLOCK_JUMP if t - clock.t > _LONGEST_GAP_S else _SIGNAL_LOST
             _mark(marks[marked], clock, kind, clock.last_valid_t + SIGNAL_LOST_AFTER_S)
             marked += 1
         if t >= clock.next_report_t:

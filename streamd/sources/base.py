@@ -31,6 +31,11 @@ class Source(ABC):
         A live source yields several times a second, an empty array if need be, and reconnects by itself.
         """
 
+    @classmethod
+    def discover(cls) -> list[str]:
+        """For a live scheme: the gaze sources in sight, as a user would type them."""
+        return []
+
     def close(self) -> None:  # noqa: B027  (most sources hold nothing between reads)
         """Release the device or connection."""
 

@@ -11,13 +11,12 @@ from streamd.arrays import Floats
 from streamd.errors import StreamdError, listed
 from streamd.sources.base import Interruption, Source
 from streamd.sources.channels import Channel, select
-from streamd.sources.liblsl import load_pylsl
+from streamd.sources.liblsl import load_pylsl, streams_in_sight
 from streamd.sources.options import SourceOptions
 from streamd.sources.units import Converter, check_plausible
 
 WAIT_S = 10.0  # for a stream that is started at the same time as we are
 
-_LOOK_S = 0.8  # liblsl asks its known peers only after half a second, and a second stream must not be missed
 _CONNECT_S = 3.0
 _PULL_S = 0.1
 _SILENT_S = 5.0  # a sender that hangs, or a pulled cable, raises nothing
@@ -59,11 +58,15 @@ class LslSource(Source):
                     if complaint != str(error):
                         _log.warning("%s", complaint := str(error))
 
+    @classmethod
+    def discover(cls) -> list[str]:
+        return [f"lsl:{info.name()}" for info in streams_in_sight() if info.type().casefold() in _GAZE_TYPES]
+
     def close(self) -> None:
         self._inlet = None
 
     def _matches(self) -> list[Any]:
-        self._in_sight = self._lsl.resolve_streams(_LOOK_S)
+        self._in_sight = streams_in_sight()
         if self._stream_name:
             return [info for info in self._in_sight if info.name() == self._stream_name]
         return [info for info in self._in_sight if info.type().casefold() in _GAZE_TYPES]

@@ -1,7 +1,7 @@
 """What a user may need to say about a source."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from streamd.errors import StreamdError
@@ -43,6 +43,9 @@ class SourceOptions:
             if sizes and not all(10 <= size < math.inf for size in sizes):
                 given = "x".join(f"{size:g}" for size in sizes)
                 raise StreamdError(f"--{flag} {given} is not a possible size. Give 10 {flag[-2:]} or more.")
+
+    def overridden_by(self, other: "SourceOptions") -> "SourceOptions":
+        return replace(self, **{name: value for name, value in vars(other).items() if value})
 
     @property
     def gaze_unit(self) -> str | None:

@@ -36,11 +36,26 @@ def is_live(source: SourceLike) -> bool:
     return isinstance(source, str) and source.partition(":")[0] in _plugins("streamd.sources")
 
 
-def open_recording(source: SourceLike, options: SourceOptions = NO_OPTIONS) -> Source:
-    """As `open_source`, for work that needs the stream to end."""
+def is_wildcard(source: SourceLike) -> bool:
+    """As `lsl:*` is: every gaze stream that appears."""
+    return isinstance(source, str) and is_live(source) and source.partition(":")[2] == "*"
+
+
+def discover(scheme: str) -> list[str]:
+    """The gaze sources of a scheme that are in sight now, as a user would type them."""
+    names: list[str] = _plugins("streamd.sources")[scheme.partition(":")[0]].load().discover()
+    return names
+
+
+def refuse_live(source: SourceLike) -> None:
     if is_live(source):
         name = source.name if isinstance(source, Source) else source
         raise StreamdError(f"{name} is a live source, and this needs a recording. Give a file, or use streamd run.")
+
+
+def open_recording(source: SourceLike, options: SourceOptions = NO_OPTIONS) -> Source:
+    """As `open_source`, for work that needs the stream to end."""
+    refuse_live(source)
     return open_source(source, options)
 
 

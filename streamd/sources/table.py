@@ -140,7 +140,8 @@ class ParquetSource(_TableSource):
     def _open(self) -> Any:
         from pyarrow import parquet
 
-        return parquet.ParquetFile(pa.OSFile(self.name))  # given a string, Arrow would follow a URL
+        # Given a string, Arrow would follow a URL. Without a buffer it would read a whole row group at once.
+        return parquet.ParquetFile(pa.OSFile(self.name), buffer_size=1 << 20, pre_buffer=False)
 
     def _read_labels(self, options: SourceOptions) -> list[str]:
         with self._open() as file:

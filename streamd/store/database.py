@@ -97,6 +97,10 @@ class Store:
         with self._reading() as database:
             return [User(*row) for row in database.execute(query)] if database else []
 
+    def holds(self, name: str) -> bool:
+        with self._reading() as database:
+            return bool(database and database.execute("SELECT 1 FROM recordings WHERE user = ?", (name,)).fetchone())
+
     def unknown_user(self, name: str) -> StreamdError:
         enrolled = listed([user.user for user in self.users()]) or "nobody"
         return StreamdError(
@@ -126,7 +130,7 @@ class Store:
                 database.execute("INSERT INTO templates VALUES (?, ?, ?)", (key, new.model, _blob(new.evidence)))
 
     def forget(self, name: str) -> None:
-        if name not in [user.user for user in self.users()]:
+        if not self.holds(name):
             raise self.unknown_user(name)
         with self._writing() as database:
             database.execute("DELETE FROM recordings WHERE user = ?", (name,))
@@ -134,7 +138,7 @@ class Store:
     def templates(self, model: str) -> list[tuple[int, str, Floats | None]]:
         """Each recording's key, user and evidence. The evidence is None if another model made it."""
         query = """SELECT id, user, evidence FROM recordings
-            LEFT JOIN templates ON recording = id AND model = ? ORDER BY user, id"""
+            LEFT JOIN templates ON recording = id AND model = ? ORDER BY id"""
         with self._reading() as database:
             rows = database.execute(query, (model,)).fetchall() if database else []
         return [(key, user, np.frombuffer(blob, "<f4") if blob else None) for key, user, blob in rows]

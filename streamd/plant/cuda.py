@@ -1,0 +1,88 @@
+"""Runs the fit on an NVIDIA GPU: one thread for each lane, and one launch for each chunk of saccades."""
+
+import threading
+import warnings
+from typing import Any
+
+import cupy
+import cupyx
+import numpy as np
+from numba import cuda
+
+from streamd.arrays import Floats, Rows
+from streamd.compiling import named_for_its_sources
+from streamd.plant.kernel import LANES, PARAMETERS, WORKSPACE, fit_lanes
+from streamd.plant.lanes import RESULT_WIDTH, Tasks, load_lane, unload_lane
+from streamd.segmenter.movement import MOVEMENT
+
+CHUNK = 1 << 15  # tasks; two chunks in flight fill an H100, and take 650 MB of its memory
+
+_TASK = np.dtype([("saccade", MOVEMENT), ("axis", "i8"), ("prior", "f4", PARAMETERS)], align=True)
+_MOVEMENT_BYTES = np.dtype((np.void, MOVEMENT.itemsize))  # NumPy copies a structured type field by field
+
+
+def fit_in_threads(workspaces: Rows, tasks: Rows, results: Floats) -> None:
+    index = cuda.grid(1)
+    if index < len(tasks):
+        work, lane, task = workspaces[index // LANES], index % LANES, tasks[index]
+        steps = load_lane(work, lane, task.saccade, task.axis, task.prior)
+        fit_lanes(work, range(np.uint64(lane), np.uint64(lane + 1)), steps)
+        unload_lane(work, lane, steps, results[index])
+
+
+_kernel = cuda.jit(cache=True)(named_for_its_sources(fit_in_threads))
+
+
+class _Slot:
+    """The memory and the stream of one chunk in flight. CuPy has no structured types, so it holds bytes."""
+
+    def __init__(self) -> None:
+        self._stream = cupy.cuda.Stream(non_blocking=True)
+        self._tasks = cupyx.empty_pinned(CHUNK * _TASK.itemsize, np.uint8)
+        self._results = cupyx.empty_pinned((CHUNK, RESULT_WIDTH), np.float32)
+        self._device_tasks, self._device_results = (
+            cupy.empty(self._tasks.shape, np.uint8),
+            cupy.empty(self._results.shape, np.float32),
+        )
+        self._workspaces = _viewed(cupy.empty(CHUNK // LANES * WORKSPACE.itemsize, np.uint8), WORKSPACE)
+        self._destination: Floats = np.empty((0, RESULT_WIDTH), np.float32)
+
+    def start(self, tasks: Tasks, chunk: slice, results: Floats) -> None:
+        self._destination = results[chunk]
+        count = len(self._destination)
+        staged, sent = self._tasks[: count * _TASK.itemsize], self._device_tasks[: count * _TASK.itemsize]
+        records = staged.view(_TASK)
+        records["saccade"].view(_MOVEMENT_BYTES)[:] = tasks.movements.view(_MOVEMENT_BYTES)[tasks.rows[chunk]]
+        records["axis"], records["prior"] = tasks.axes[chunk], tasks.priors[chunk]
+        sent.set(staged, self._stream)
+        launch = _kernel[-(-count // LANES), LANES, cuda.external_stream(self._stream.ptr)]
+        launch(self._workspaces, _viewed(sent, _TASK), _viewed(self._device_results, np.dtype(np.float32)))
+        self._device_results[:count].get(self._stream, out=self._results[:count], blocking=False)
+
+    def finish(self) -> None:
+        self._stream.synchronize()
+        self._destination[:] = self._results[: len(self._destination)]
+        self._destination = self._destination[:0]
+
+
+def _viewed(array: Any, dtype: np.dtype[Any]) -> Any:
+    return cuda.as_cuda_array(array, sync=False).view(dtype)
+
+
+class Gpu:
+    """While one chunk is fitted, the next is packed and sent."""
+
+    def __init__(self) -> None:
+        cupy.cuda.runtime.getDeviceCount()  # raises the driver's own reason if there is none
+        warnings.filterwarnings("ignore", "Grid size .* will likely result in GPU under-utilization")
+        self._slots, self._lock = [_Slot(), _Slot()], threading.Lock()
+
+    def __call__(self, tasks: Tasks) -> Floats:
+        results = np.empty((len(tasks.rows), RESULT_WIDTH), np.float32)
+        with self._lock:
+            for number, first in enumerate(range(0, len(results), CHUNK)):
+                self._slots[number % 2].finish()
+                self._slots[number % 2].start(tasks, slice(first, first + CHUNK), results)
+            for slot in self._slots:
+                slot.finish()
+        return results
