@@ -17,7 +17,7 @@ lint: .venv/installed-dev
 	$(BIN)/mypy
 
 bench: .venv/installed
-	$(BIN)/python benchmarks/speed.py $(DATA)
+	$(BIN)/python benchmarks/speed.py $(MANIFEST)
 
 .venv/installed: pyproject.toml
 	$(PYTHON) -m venv .venv

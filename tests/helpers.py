@@ -1,7 +1,9 @@
 import json
 import os
+import queue
 import subprocess
 import sys
+import time
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -77,3 +79,25 @@ class Scripted(streamd.Source):
 
     def chunks(self):
         return iter(self._chunks)
+
+
+class Tracker(streamd.Source):
+    """A live source that gives what the test puts in `sent`. An exception is raised, and a number is a stall."""
+
+    origin, live = "simulated", True
+
+    def __init__(self, name="desk"):
+        self.name, self.sent = name, queue.Queue()
+
+    def chunks(self):
+        while True:
+            try:
+                chunk = self.sent.get(timeout=0.02)
+            except queue.Empty:
+                chunk = np.empty((0, 3))
+            if isinstance(chunk, Exception):
+                raise chunk
+            if isinstance(chunk, float):
+                time.sleep(chunk)
+            else:
+                yield chunk

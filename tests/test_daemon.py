@@ -1,5 +1,4 @@
 import json
-import queue
 import shutil
 import signal
 import subprocess
@@ -13,7 +12,7 @@ import pytest
 
 import streamd
 from streamd.daemon import feeds
-from tests.helpers import ROOT, Scripted, cli_json, gaze_of, started, states
+from tests.helpers import ROOT, Scripted, Tracker, cli_json, gaze_of, started, states
 
 DECISION = ("t", "source_time_s", "state", "user", "score")
 
@@ -41,28 +40,6 @@ def test_three_processes_accept_her_and_never_the_other(real_store, reading):
         replayed = cli_json("replay", reading(user), "--user", "tx010", "--store", real_store, "--type", "identity")
         for one, another in zip(live, replayed, strict=True):
             assert [one[name] for name in DECISION] == pytest.approx([another[name] for name in DECISION], abs=1e-3)
-
-
-class Tracker(streamd.Source):
-    """A live source that gives what the test puts in `sent`. An exception is raised, and a number is a stall."""
-
-    name, origin, live = "desk", "simulated", True
-
-    def __init__(self):
-        self.sent = queue.Queue()
-
-    def chunks(self):
-        while True:
-            try:
-                chunk = self.sent.get(timeout=0.02)
-            except queue.Empty:
-                chunk = np.empty((0, 3))
-            if isinstance(chunk, Exception):
-                raise chunk
-            if isinstance(chunk, float):
-                time.sleep(chunk)
-            else:
-                yield chunk
 
 
 @pytest.fixture

@@ -131,10 +131,14 @@ def test_a_foreign_tracker_needs_a_cohort_and_says_how_large(tmp_path, data):
     assert states(events) == [("unknown", "cohort_too_small")]
     assert f"Enrol {SMALLEST_COHORT - 1} more" in events[0]["detail"]
     assert events[-1]["score"] > 0
-    for number in (5, 7, 9, 12, 14, 16, 18, 20, 22, 24, 32, 34, 36, 38, 40):
-        streamd.enroll(f"gc{number:02}", *clips(f"gc{number:02}")[:3], store=tmp_path)
-    assert MATCH in states(replay(tmp_path, sitting, user="gc00"))
-    assert MATCH not in states(replay(tmp_path, sitting, user="gc05"))
+    users = [f"gc{number:02}" for number in (5, 7, 9, 12, 14, 16, 18, 20, 22, 24, 32, 34, 36, 38, 40)]
+    for user in users:
+        streamd.enroll(user, *clips(user)[:3], store=tmp_path)
+    sittings = [spliced(*map(streamd.read_recording, clips(user)[3:6])) * [4, 1, 1] for user in users]
+    assert (
+        sum(MATCH in states(replay(tmp_path, own, user=user)) for user, own in zip(users, sittings, strict=True)) >= 10
+    )
+    assert not any(MATCH in states(replay(tmp_path, sitting, user=user)) for user in users)
 
 
 def test_a_signal_unlike_the_enrolments_decides_nothing(real_store, reading):

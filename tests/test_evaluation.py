@@ -15,7 +15,7 @@ from streamd.evaluation.papers import gpd, simplex
 from streamd.evaluation.papers.opc import hotelling_scores
 from streamd.pipeline.tape import Tape
 from streamd.plant.fit import PAPER_DEFAULTS
-from streamd.segmenter.movement import BEFORE_MS, traced_saccades
+from streamd.segmenter.movement import traced_saccades
 from streamd.segmenter.rules import PAPER_RULES
 from tests.helpers import cli, gaze_of, require, write_csv
 
@@ -121,9 +121,7 @@ def test_our_simplex_is_as_good_as_scipys():
     saccades, theirs = movements[traced_saccades(movements)][:8], []
     opc, ours = simplex.fit_by_simplex(saccades, 0)
     for saccade in saccades:
-        observed = np.abs(saccade["trace_deg"][0, BEFORE_MS + 1 :][: saccade["duration_ms"]]).astype(float)
-        start = np.r_[PAPER_DEFAULTS[:-1], 7 + observed[-1]]
-        arguments = (start, observed, np.full(len(observed), 1 / len(observed)))
+        arguments = simplex.problem_of(saccade, 0)
         theirs.append(optimize.minimize(simplex.absolute_error, np.ones(18), arguments, "Nelder-Mead").fun)
     assert np.mean(ours) == pytest.approx(np.mean(theirs), rel=0.3)
     assert np.abs(np.log10(opc / PAPER_DEFAULTS)[:, :-1]).max() <= 1

@@ -25,7 +25,7 @@ def everywhere(command: click.Command) -> click.Command:
         "--device",
         type=click.Choice(["auto", "cpu", "cuda"]),
         expose_value=False,
-        callback=lambda _, __, name: name and streamd.set_device(name),
+        callback=lambda _, __, name: streamd.set_device(name) if name else None,
         help="Where to fit the plant. [default: auto]",
     )
     return device(config(command))

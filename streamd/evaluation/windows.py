@@ -23,7 +23,7 @@ _PARTS = {"plant": [SCORED.index(PLANT)], "pareto": [SCORED.index(PARETO)], "sha
 _ABLATIONS = [f"{how}_{name}" for how in ("only", "without") for name in _PARTS]
 _TWO_SCORES = (
     "The errors and the plots are of identify's scores, which weigh each user against the others enrolled, and "
-    "every impostor here is enrolled. For impostors who are not, or to compare with other systems, read errors_pairwise."
+    "every impostor here is enrolled. For impostors who are not, or to compare with other systems, see errors_pairwise."
 )
 
 

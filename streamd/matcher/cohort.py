@@ -63,7 +63,7 @@ def nearest_kinds(model: Model, evidence: Floats) -> Rows:
     """For each row, which of the model's kinds of signal it is most like."""
     kinds, spectra = np.arange(len(model.centres)), NOISE.mean(evidence)
     signals = built_in_signals(model)._replace(cohorts=kinds)
-    return np.asarray(np.argmin([_strangenesses(signals, kind, spectra) for kind in kinds], axis=0))
+    return np.asarray(np.argmin([_strangenesses(signals, kind, spectra) for kind in range(len(kinds))], axis=0))
 
 
 def unfamiliarity(model: Model, evidence: Floats) -> Floats:

@@ -57,12 +57,12 @@ def shortlist(templates: Templates, sketches: Rows, first: Floats, second: Float
         if other > likenesses[1, 0]:
             _offer(likenesses[1], indices[1], int(other), index)
         chosen[index] = templates.owners[index] == owner
-    for index in indices.ravel():
-        chosen[index] = True
+    for best in indices.ravel():
+        chosen[best] = True
     kept = np.flatnonzero(chosen)
     vectors = np.empty((len(kept), WIDTH), np.float32)
-    for place, index in enumerate(kept):
+    for place in range(len(kept)):
         for column in range(WIDTH):
-            vectors[place, column] = templates.vectors[index, column]
+            vectors[place, column] = templates.vectors[kept[place], column]
     rest = (templates.centres, templates.pareto_whitening, templates.calibration)
     return Templates(vectors, templates.owners[kept], templates.cohorts[kept], *rest)

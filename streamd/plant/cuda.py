@@ -1,4 +1,4 @@
-"""Runs the fit on an NVIDIA GPU: one thread for each lane, and one launch for each chunk of saccades."""
+"""Runs the fit on an NVIDIA GPU: the memory, the transfers, and one launch for each chunk of saccades."""
 
 import threading
 import warnings
@@ -9,25 +9,16 @@ import cupyx
 import numpy as np
 from numba import cuda
 
-from streamd.arrays import Floats, Rows
+from streamd.arrays import Floats
 from streamd.compiling import named_for_its_sources
-from streamd.plant.kernel import LANES, PARAMETERS, WORKSPACE, fit_lanes
-from streamd.plant.lanes import RESULT_WIDTH, Tasks, load_lane, unload_lane
+from streamd.plant.kernel import LANES, WORKSPACE
+from streamd.plant.lanes import RESULT_WIDTH, Tasks
+from streamd.plant.threads import TASK, fit_in_threads
 from streamd.segmenter.movement import MOVEMENT
 
 CHUNK = 1 << 15  # tasks; two chunks in flight fill an H100, and take 650 MB of its memory
 
-_TASK = np.dtype([("saccade", MOVEMENT), ("axis", "i8"), ("prior", "f4", PARAMETERS)], align=True)
 _MOVEMENT_BYTES = np.dtype((np.void, MOVEMENT.itemsize))  # NumPy copies a structured type field by field
-
-
-def fit_in_threads(workspaces: Rows, tasks: Rows, results: Floats) -> None:
-    index = cuda.grid(1)
-    if index < len(tasks):
-        work, lane, task = workspaces[index // LANES], index % LANES, tasks[index]
-        steps = load_lane(work, lane, task.saccade, task.axis, task.prior)
-        fit_lanes(work, range(np.uint64(lane), np.uint64(lane + 1)), steps)
-        unload_lane(work, lane, steps, results[index])
 
 
 _kernel = cuda.jit(cache=True)(named_for_its_sources(fit_in_threads))
@@ -38,25 +29,25 @@ class _Slot:
 
     def __init__(self) -> None:
         self._stream = cupy.cuda.Stream(non_blocking=True)
-        self._tasks = cupyx.empty_pinned(CHUNK * _TASK.itemsize, np.uint8)
+        self._tasks = cupyx.empty_pinned(CHUNK * TASK.itemsize, np.uint8)
         self._results = cupyx.empty_pinned((CHUNK, RESULT_WIDTH), np.float32)
         self._device_tasks, self._device_results = (
             cupy.empty(self._tasks.shape, np.uint8),
             cupy.empty(self._results.shape, np.float32),
         )
-        self._workspaces = _viewed(cupy.empty(CHUNK // LANES * WORKSPACE.itemsize, np.uint8), WORKSPACE)
+        self._workspaces = _viewed(cupy.empty(-(-CHUNK // LANES) * WORKSPACE.itemsize, np.uint8), WORKSPACE)
         self._destination: Floats = np.empty((0, RESULT_WIDTH), np.float32)
 
     def start(self, tasks: Tasks, chunk: slice, results: Floats) -> None:
         self._destination = results[chunk]
         count = len(self._destination)
-        staged, sent = self._tasks[: count * _TASK.itemsize], self._device_tasks[: count * _TASK.itemsize]
-        records = staged.view(_TASK)
+        staged, sent = self._tasks[: count * TASK.itemsize], self._device_tasks[: count * TASK.itemsize]
+        records = staged.view(TASK)
         records["saccade"].view(_MOVEMENT_BYTES)[:] = tasks.movements.view(_MOVEMENT_BYTES)[tasks.rows[chunk]]
         records["axis"], records["prior"] = tasks.axes[chunk], tasks.priors[chunk]
         sent.set(staged, self._stream)
         launch = _kernel[-(-count // LANES), LANES, cuda.external_stream(self._stream.ptr)]
-        launch(self._workspaces, _viewed(sent, _TASK), _viewed(self._device_results, np.dtype(np.float32)))
+        launch(self._workspaces, _viewed(sent, TASK), _viewed(self._device_results, np.dtype(np.float32)))
         self._device_results[:count].get(self._stream, out=self._results[:count], blocking=False)
 
     def finish(self) -> None:

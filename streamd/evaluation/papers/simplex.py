@@ -7,7 +7,7 @@ import math
 
 import numpy as np
 
-from streamd.arrays import Floats, Rows
+from streamd.arrays import Floats, Row, Rows
 from streamd.compiling import inlined, kernel
 from streamd.plant.fit import PAPER_DEFAULTS
 from streamd.plant.kernel import PARAMETERS, load_plant
@@ -22,16 +22,18 @@ def fit_by_simplex(saccades: Rows, axis: int) -> tuple[Floats, Floats]:
     """The parameters (n, 18) and the mean absolute error of each saccade's component along `axis`."""
     opc, errors_deg = np.empty((len(saccades), PARAMETERS)), np.empty(len(saccades))
     for index, saccade in enumerate(saccades):
-        span = slice(BEFORE_MS + 1, BEFORE_MS + 1 + saccade["duration_ms"])
-        observed_deg = saccade["trace_deg"][axis, span] * np.sign(saccade["displacement_deg"][axis])
-        weights = saccade["sampled"][span] / max(saccade["sampled"][span].sum(), 1)
-        start = PAPER_DEFAULTS.copy()
-        start[-1] = min(
-            start[-1] + abs(observed_deg[-1]),
-            max(len(weights) - 2 * float(ANTAGONIST_LEAD_MS), 1) / (1 + _FIRST_STEP),
-        )
-        opc[index], errors_deg[index] = _search(start, observed_deg.astype(np.float64), weights)
+        opc[index], errors_deg[index] = _search(*problem_of(saccade, axis))
     return opc, errors_deg
+
+
+def problem_of(saccade: Row, axis: int) -> tuple[Floats, Floats, Floats]:
+    """The starting plant, the path to fit, and each millisecond's weight."""
+    span = slice(BEFORE_MS + 1, BEFORE_MS + 1 + saccade["duration_ms"])
+    observed_deg = saccade["trace_deg"][axis, span].astype(np.float64) * np.sign(saccade["displacement_deg"][axis])
+    weights = saccade["sampled"][span] / max(saccade["sampled"][span].sum(), 1)
+    start, longest_ms = PAPER_DEFAULTS.copy(), max(len(weights) - 2 * float(ANTAGONIST_LEAD_MS), 1)
+    start[-1] = min(start[-1] + abs(observed_deg[-1]), longest_ms / (1 + _FIRST_STEP))
+    return start, observed_deg, weights
 
 
 @kernel
