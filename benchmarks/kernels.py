@@ -35,10 +35,11 @@ def plant(recordings, _):
     saccades["displacement_deg"][:, 1] = 0  # the baselines fit the horizontal component
     ours_s, results = fastest(lambda: lanes.fit_on_cpu(tasks_of(saccades)))
     ours_s, some = ours_s / len(saccades), saccades[::10]
-    yield f"ours: {1e6 * ours_s:.1f} us a fit, median error {np.median(results[:, -1]):.4f} deg, {len(saccades)} saccades"
+    yield f"ours: {1e6 * ours_s:.1f} us a fit, median error {np.median(results[:, -1]):.4f} deg, n = {len(saccades)}"
     simplex_s, (_, errors_deg) = fastest(lambda: fit_by_simplex(some, 0), 2)
     simplex_s /= len(some)
-    yield f"compiled Nelder-Mead: {1e3 * simplex_s:.2f} ms, {np.median(errors_deg):.4f} deg; ours is {simplex_s / ours_s:.0f}x"
+    baseline = f"{1e3 * simplex_s:.2f} ms, median error {np.median(errors_deg):.4f} deg"
+    yield f"compiled Nelder-Mead: {baseline}; ours is {simplex_s / ours_s:.0f}x"
     problems = [problem_of(saccade, 0) for saccade in some[:20]]
     scipy_s, _ = fastest(
         lambda: [optimize.minimize(absolute_error, np.ones(18), each, "Nelder-Mead") for each in problems], 1

@@ -94,6 +94,7 @@ def _measure(recordings, folder, streams, chunk):
     lost = sum({stream: count for _, kind, stream, _, count in heard if kind == "quality"}.values())
     median, p99 = np.quantile(delays_ms, [0.5, 0.99])
     yield (
-        f"{streams} at 1000 Hz in {chunk} ms chunks for {np.ptp(pushed_at):.1f} s: median {median:.1f} ms, p99 {p99:.1f} ms; "
+        f"{streams} at 1000 Hz in {chunk} ms chunks for {np.ptp(pushed_at):.1f} s: "
+        f"median {median:.1f} ms, p99 {p99:.1f} ms; "
         f"{len(delays_ms)} of {expected} saccades; {lost} samples lost; {busy:.0%} of a core"
     )

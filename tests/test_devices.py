@@ -74,7 +74,7 @@ def test_auto_keeps_to_whichever_was_faster(tasks, monkeypatch, gpu_s, winner):
     monkeypatch.setattr(time, "perf_counter", lambda: clock[0])
     monkeypatch.setattr(devices, "fit_on_cpu", device("cpu", 0.01))
     chooser = devices.Chooser("auto")
-    chooser._gpu = device("gpu", gpu_s)
+    chooser._gpu, chooser._checked = device("gpu", gpu_s), True
     for _ in range(5):
         chooser(tasks)
     chooser(tasks._replace(rows=tasks.rows[:3]))

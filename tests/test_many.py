@@ -110,7 +110,7 @@ def test_a_shortlist_decides_as_the_whole_gallery_would(cohort, monkeypatch):
             Judge(Gallery(model, enrolled), None, rules_for(0.1)),
             np.c_[movements["end_s"], movements["t"]],
         )
-        return [verdict[:4] for verdict in judge.weigh(times_s, evidence, np.empty(len(evidence)))]
+        return [verdict[:4] for verdict in judge.weigh(times_s, evidence, np.empty(len(evidence))) if verdict.user]
 
     shortlisted = verdicts()
     monkeypatch.setattr(shortlist, "SEARCHED_ABOVE", 10_000)

@@ -118,6 +118,15 @@ def _best(templates: Templates, ratios: Floats, obstacles: Rows, only: int, neve
 
 
 @inlined
+def _log_mean(ratios: Floats) -> float:
+    """The log-likelihood ratio that it is any one of these."""
+    total = 0.0
+    for index in range(len(ratios)):
+        total += math.exp(ratios[index].sum())
+    return math.log(total / len(ratios))
+
+
+@inlined
 def _explain(test: Row, ratios: Floats, memory: Floats) -> None:
     test.score, test.saccades = 0.0, memory[_SACCADES]
     for part in range(_PARTS):
@@ -138,6 +147,7 @@ def _decide(test: Row, rules: Rules, candidates: Candidates, obstacles: Rows) ->
     test.owner, test.cohort = templates.owners[best], templates.cohorts[best]
     lead = score - _best(templates, ratios, obstacles, NOBODY, test.owner)[1]
     _explain(test, ratios[best], test.sitting)
+    anyone = _log_mean(ratios)
     if obstacles[test.cohort] != _GATHERING:
         return UNKNOWN, obstacles[test.cohort]
 
@@ -163,7 +173,7 @@ def _decide(test: Row, rules: Rules, candidates: Candidates, obstacles: Rows) ->
         if ratios[newcomer].sum() < 0:
             restart(test, True)
             return UNKNOWN, _GATHERING
-    if score - crowd <= rules.reject_level * (0.5 if test.state == REJECTED else 1.0):
+    if anyone <= rules.reject_level * (0.5 if test.state == REJECTED else 1.0):
         test.returning = NOBODY
         return REJECTED, _MISMATCH
     return UNKNOWN, _GATHERING
