@@ -13,7 +13,9 @@ from streamd.plant.threads import TASK, fit_in_threads
 
 signature = (numba.from_dtype(WORKSPACE)[::1], numba.from_dtype(TASK)[::1], numba.float32[:, ::1])
 # Functions that the kernel calls ask which device they are for.
-with mock.patch("numba.cuda.dispatcher.get_current_device", return_value=types.SimpleNamespace(compute_capability=(9, 0))):
+with mock.patch(
+    "numba.cuda.dispatcher.get_current_device", return_value=types.SimpleNamespace(compute_capability=(9, 0))
+):
     ptx, _ = cuda.compile_ptx(fit_in_threads, signature, cc=(9, 0))
 
 options = ["-arch=sm_90", "-verbose", "-Xptxas=-v"]

@@ -8,6 +8,11 @@ if TYPE_CHECKING:
     from streamd.api.enrolments import enroll_manifest as enroll_manifest
     from streamd.api.enrolments import forget as forget
     from streamd.api.enrolments import users as users
+    from streamd.api.export import write_saccades as write_saccades
+    from streamd.api.inspection import Inspection as Inspection
+    from streamd.api.inspection import inspect as inspect
+    from streamd.api.live import list_sources as list_sources
+    from streamd.api.live import record as record
     from streamd.api.recordings import Identification as Identification
     from streamd.api.recordings import identify as identify
     from streamd.api.recordings import saccades as saccades
@@ -26,6 +31,7 @@ if TYPE_CHECKING:
     from streamd.sources.array import ArraySource as ArraySource
     from streamd.sources.base import Interruption as Interruption
     from streamd.sources.base import Source as Source
+    from streamd.sources.converter import Converter as Converter
     from streamd.sources.options import SourceOptions as SourceOptions
     from streamd.sources.outlet import play as play
     from streamd.sources.registry import read_recording as read_recording
@@ -35,6 +41,9 @@ if TYPE_CHECKING:
 # Imported on first use, so that `--help` and a subscriber do not pay for numba.
 _NAMES = {
     "api.enrolments": "enroll enroll_manifest forget users",
+    "api.export": "write_saccades",
+    "api.inspection": "Inspection inspect",
+    "api.live": "list_sources record",
     "api.recordings": "Identification identify saccades",
     "api.watching": "replay run",
     "bus.subscriber": "Subscriber",
@@ -48,6 +57,7 @@ _NAMES = {
     "segmenter.rules": "SegmenterRules",
     "sources.array": "ArraySource",
     "sources.base": "Interruption Source",
+    "sources.converter": "Converter",
     "sources.options": "SourceOptions",
     "sources.outlet": "play",
     "sources.registry": "read_recording",

@@ -18,6 +18,8 @@ class Saccade(TypedDict):
     """One saccade, with the plant fitted to the axis along which it moved most."""
 
     stream: str
+    block: int
+    source_start_s: float
     start_s: float
     end_s: float
     amplitude_deg: float
@@ -49,6 +51,8 @@ class Event(TypedDict):
     valid_for_s: NotRequired[float]
     evidence: NotRequired[Numbers]
     # saccade
+    block: NotRequired[int]
+    source_start_s: NotRequired[float]
     start_s: NotRequired[float]
     end_s: NotRequired[float]
     amplitude_deg: NotRequired[float]

@@ -80,11 +80,10 @@ def test_two_streams_are_never_guessed_between(outlets):
         assert source.name == "lsl:two"
 
 
-def test_an_absent_stream_lists_those_in_sight(outlets, monkeypatch):
-    monkeypatch.setattr(lsl, "WAIT_S", 0.1)
+def test_an_absent_stream_lists_those_in_sight(outlets):
     outlets("other", labelled("x_deg", "y_deg"))
     with pytest.raises(StreamdError, match=r"No LSL stream named 'wanted'.* In sight: other"):
-        open_source("lsl:wanted")
+        open_source("lsl:wanted", SourceOptions(wait_s=0.1))
 
 
 def test_a_restart_is_reported_and_survived(outlets):

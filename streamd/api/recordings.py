@@ -74,8 +74,8 @@ def saccades(
     for source in sources:
         with source:
             stream = pipeline.open(SaccadeLister(source.name, records))
-            for samples in samples_of(source):
-                pipeline.push(stream, samples)
+            for chunk in source.chunks():
+                pipeline.feed(stream, chunk)
                 yield from records
                 records.clear()
     pipeline.flush()

@@ -3,31 +3,18 @@
 import logging
 import os
 import sys
+from importlib import import_module
 
 import click
 
-from streamd.cli import (
-    demo,
-    enroll,
-    evaluate,
-    forget,
-    identify,
-    play,
-    replay,
-    run,
-    saccades,
-    subscribe,
-    train,
-    users,
-)
 from streamd.cli.config import everywhere
 from streamd.errors import StreamdError
 
-_MODULES = (demo, enroll, evaluate, forget, identify, play, replay, run, saccades, subscribe, train, users)
+_COMMANDS = "demo enroll evaluate forget identify inspect play record replay run saccades sources subscribe train users"
 
 
 @click.group(
-    commands=[everywhere(module.command) for module in _MODULES],
+    commands=[everywhere(import_module(f"streamd.cli.{name}").command) for name in _COMMANDS.split()],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(package_name="gaze-streamd", prog_name="streamd")

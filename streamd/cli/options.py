@@ -69,6 +69,8 @@ _describing = _together(
     click.option("--screen-mm", type=_size, metavar="WxH", help="For gaze in pixels or fractions."),
     click.option("--screen-px", type=_size, metavar="WxH", help="For gaze in pixels."),
     click.option("--distance-mm", type=float, help="From the eye to the screen."),
+    click.option("--stream", metavar="NAME", help="Which stream of an XDF file. [default: the one gaze stream]"),
+    click.option("--wait", "wait_s", type=float, metavar="SECONDS", help="For a live source to appear. [default: 20]"),
 )
 
 

@@ -12,7 +12,9 @@ from streamd.cli.output import stop_on_signals
 @click.argument("file")
 @click.option("--name", required=True, help="The LSL stream's name.")
 @click.option("--speed", type=click.FloatRange(0, 100, min_open=True), default=1.0, help="Times real time.")
-@click.option("--wait/--no-wait", default=True, help="Start when a reader connects. [default: wait]")
+@click.option(
+    "--at-once", "wait", is_flag=True, flag_value=False, default=True, help="Start without waiting for a reader."
+)
 @options.sources
 def command(file: str, **settings: Any) -> None:
     """Serve a recording as an LSL stream, to try run without a tracker."""

@@ -13,6 +13,7 @@ from streamd.cli.output import describe_event, show, stop_on_signals
 @click.command("run")
 @click.argument("sources", metavar="[SOURCE]...", nargs=-1)
 @click.option("--publish", metavar="ENDPOINT", help="ipc://PATH. [default: a socket in a folder of yours alone]")
+@click.option("--record", metavar="PATH", help="Save the stream in a new CSV file, or each stream in a folder.")
 @options.deciding
 @options.as_json
 @options.sources

@@ -17,11 +17,17 @@ from streamd.sources.options import SourceOptions
     show_default=True,
     help="The segmenter's rules.",
 )
+@click.option("--output", metavar="FILE", help="Write a new .csv or .parquet table, or BIDS events as .tsv.")
 @options.as_json
 @options.sources
-def command(files: tuple[str, ...], preset: str, as_json: bool, options: SourceOptions) -> None:
+def command(files: tuple[str, ...], preset: str, output: str | None, as_json: bool, options: SourceOptions) -> None:
     """List saccades, with their plant fits."""
-    show(streamd.saccades(*files, rules=PRESETS[preset], options=options), as_json, _describe)
+    saccades = streamd.saccades(*files, rules=PRESETS[preset], options=options)
+    if output:
+        count = streamd.write_saccades(saccades, output)
+        show([{"output": output, "saccades": count}], as_json, lambda _: f"Wrote {count} saccades to {output}.")
+    else:
+        show(saccades, as_json, _describe)
 
 
 def _describe(saccade: "streamd.Saccade") -> str:

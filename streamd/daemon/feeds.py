@@ -79,15 +79,19 @@ class LiveFeed:
         self._thread.join(5)
 
     def _read(self) -> None:
-        read_at, stale_until = time.monotonic(), 0.0
+        read_at, stale_until, flowing = time.monotonic(), 0.0, False
         try:
             for chunk in self.source.chunks():
                 if self._closing:
                     return
                 before, read_at = read_at, time.monotonic()
-                if read_at - before > MAX_BACKLOG_S:
-                    self._ring.write(_BACKLOG)
-                    stale_until = read_at + _CATCH_UP_S
+                if isinstance(chunk, Interruption):
+                    flowing = False  # and reconnecting may take its time
+                elif len(chunk):
+                    if flowing and read_at - before > MAX_BACKLOG_S:
+                        self._ring.write(_BACKLOG)
+                        stale_until = read_at + _CATCH_UP_S
+                    flowing = True
                 if isinstance(chunk, Interruption) or (len(chunk) and read_at >= stale_until):
                     self._ring.write(chunk)
                     self.due = True

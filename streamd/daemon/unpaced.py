@@ -9,7 +9,6 @@ from streamd.events import Event
 from streamd.matcher.gallery import Gallery
 from streamd.pipeline.core import Pipeline
 from streamd.pipeline.watcher import Outbox, Watcher, WatchSettings
-from streamd.sources.base import Interruption
 from streamd.sources.registry import open_source
 
 
@@ -25,10 +24,7 @@ def rush(
                     Watcher(source.name, source.origin, gallery, replace(settings, claim=each.user), outbox)
                 )
                 for chunk in source.chunks():
-                    if isinstance(chunk, Interruption):
-                        pipeline.interrupt(stream, chunk.reason)
-                    else:
-                        pipeline.push(stream, chunk)
+                    pipeline.feed(stream, chunk)
                     yield from outbox.drain()
                     if stop and stop.is_set():
                         return

@@ -9,12 +9,15 @@ from streamd.matcher.model import Model
 from streamd.pipeline.core import Pipeline
 from streamd.pipeline.tally import whole_evidence
 from streamd.pipeline.watcher import Outbox, Watcher, WatchSettings
+from streamd.sources.converter import Converter
+from streamd.sources.options import NO_OPTIONS
 
 
 def warm_up(model: Model) -> None:
     time_s = np.arange(1500) / 1000
     jumps_deg = 3 * np.tanh(20 * np.sin(8 * time_s))
     samples = np.column_stack([time_s, jumps_deg, np.random.default_rng(0).normal(0, 0.01, len(time_s))])
+    samples = Converter("", ["time_s", "x_deg", "y_deg"], NO_OPTIONS)(samples)
     gallery = Gallery(model, [("", whole_evidence(model, [samples]))])
     pipeline = Pipeline(model)
     settings = WatchSettings("", rules_for(FALSE_ACCEPT_RATE), TYPES)

@@ -24,7 +24,7 @@ from streamd.matcher.gallery import Gallery
 from streamd.matcher.shortlist import sketch
 
 _STATES: tuple[State, ...] = ("unknown", "accepted", "rejected")
-_PAUSES = ("signal_lost", "no_evidence")  # after any other break the past may be another stream's
+PAUSES = ("signal_lost", "no_evidence", "paused")  # after any other break the past may be another stream's
 
 
 class Verdict(NamedTuple):
@@ -102,9 +102,9 @@ class Judge:
         """End the lease. Nothing that happened before `t` can start another."""
         test, before = self._test, self._test["state"]
         returning = test["owner"] if self.accepted else test["returning"]
-        if self.accepted or reason not in _PAUSES:
+        if self.accepted or reason not in PAUSES:
             restart(test, False)
-        test["recent"], test["returning"] = 0, returning if reason in _PAUSES else NOBODY
+        test["recent"], test["returning"] = 0, returning if reason in PAUSES else NOBODY
         test["state"], test["break_t"] = UNKNOWN, t
         if len(self._candidates.templates.owners) or before != UNKNOWN:
             self.reason = reason

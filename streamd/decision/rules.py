@@ -47,6 +47,8 @@ REASONS = {
     "not_enrolled": "There is no enrolment to compare with. Run streamd enroll.",
     "no_evidence": "No usable movement came in time to renew the lease.",
     "signal_lost": "The tracker has lost the eye, or sends nothing.",
+    "no_data": "Connected, but no data has come. Check that the tracker is calibrated and recording.",
+    "paused": "The tracker stopped recording, as it does between trials.",
     "signal_frozen": "The gaze position has stopped changing.",
     "clock_jump": "The stream's clock jumped back, or far ahead.",
     "disconnected": "The connection to the source was lost.",

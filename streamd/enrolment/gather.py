@@ -12,7 +12,7 @@ from streamd.matcher.evidence import SACCADES
 from streamd.matcher.model import Model
 from streamd.pipeline.core import Pipeline
 from streamd.pipeline.tally import Tally, whole_tally
-from streamd.sources.base import Interruption, Source
+from streamd.sources.base import PAUSE, Interruption, Source
 from streamd.sources.registry import samples_of
 from streamd.store.database import pack_gaze, unpack_gaze
 
@@ -58,6 +58,8 @@ def _until_enough(model: Model, source: Source) -> list[Floats]:
     with tqdm(desc=f"Enrolling from {source.name}", total=ENOUGH_SACCADES, unit=" saccades") as progress:
         for chunk in source.chunks():
             if isinstance(chunk, Interruption):
+                if chunk == PAUSE:
+                    continue
                 break
             chunks.append(chunk)
             pipeline.push(stream, chunk)

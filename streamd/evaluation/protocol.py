@@ -19,8 +19,8 @@ from streamd.parallel import on_every_core
 from streamd.pipeline.tally import MIN_WINDOW_S, whole_evidence
 from streamd.sources.manifest import Recording
 from streamd.sources.options import NO_OPTIONS, SourceOptions
+from streamd.sources.plausibility import MIN_RATE_HZ, rate_of
 from streamd.sources.registry import read_recording
-from streamd.sources.units import MIN_RATE_HZ, rate_of
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 from bisect import bisect_right
 from collections import deque
+from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import NamedTuple, Protocol
@@ -16,6 +17,7 @@ from streamd.segmenter.clock import Clock, Mark
 from streamd.segmenter.ivt import ROOM, Segmenter
 from streamd.segmenter.movement import MOVEMENT
 from streamd.segmenter.rules import DEFAULT_RULES, SegmenterRules
+from streamd.sources.base import Interruption
 
 QUEUE_MOVEMENTS = 1024  # two minutes of reading: enough to fill the fit's lanes, few enough to stay in cache
 
@@ -29,6 +31,15 @@ class Batch(NamedTuple):
 
     def part(self, first: int, last: int) -> "Batch":
         return Batch(self.movements[first:last], self.fits[first:last], self.evidence[first:last])
+
+    def between(self, marks: list[Mark]) -> Iterator[tuple["Batch", Mark | None]]:
+        """The movements before each mark, with that mark; then the rest, with none."""
+        first, released_t = 0, self.movements["t"]
+        for mark in marks:
+            last = int(released_t.searchsorted(mark.t))
+            yield self.part(first, last), mark
+            first = last
+        yield self.part(first, len(released_t)) if first else self, None
 
 
 class Sink(Protocol):
@@ -83,6 +94,13 @@ class Pipeline:
         t = stream.clock.t
         self._owe(stream, stream.segmenter.interrupt(t, self._room()), [], t)
         self._owe(stream, 0, [Mark(reason, t, stream.clock.origin_s)], t)
+
+    def feed(self, stream: Stream, chunk: Floats | Interruption) -> bool:
+        """Whichever of `push` and `interrupt` a source's chunk calls for."""
+        if not isinstance(chunk, Interruption):
+            return self.push(stream, chunk)
+        self.interrupt(stream, chunk.reason)
+        return False
 
     def flush(self) -> None:
         """Measure what is queued, and hand everything to the sinks."""

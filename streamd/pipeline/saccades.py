@@ -10,10 +10,13 @@ from streamd.plant.model import Plant
 from streamd.segmenter.clock import Mark
 from streamd.segmenter.movement import SACCADE
 
+NEW_BLOCK = ("paused", "clock_jump", "disconnected")
+"""The marks after which a stream's block number goes up."""
+
 _FIELDS = ["start_s", "end_s", "amplitude_deg", "peak_velocity_deg_s"]
 
 
-def saccade_records(stream: str, batch: Batch) -> list[Saccade]:
+def saccade_records(stream: str, batch: Batch, block: int, origin_s: float) -> list[Saccade]:
     rows = np.flatnonzero(batch.movements["kind"] == SACCADE)
     records: list[Saccade] = []
     for (start_s, end_s, amplitude_deg, peak_velocity_deg_s), (dx, dy), opc, error_deg in zip(
@@ -27,6 +30,8 @@ def saccade_records(stream: str, batch: Batch) -> list[Saccade]:
         records.append(
             {
                 "stream": stream,
+                "block": block,
+                "source_start_s": origin_s + start_s,
                 "start_s": start_s,
                 "end_s": end_s,
                 "amplitude_deg": amplitude_deg,
@@ -49,7 +54,10 @@ class SaccadeLister:
     """A sink that appends to `records`."""
 
     def __init__(self, stream: str, records: list[Saccade]) -> None:
-        self._stream, self._records = stream, records
+        self._stream, self._records, self._block, self._origin_s = stream, records, 1, math.nan
 
     def take(self, batch: Batch, marks: list[Mark], t: float) -> None:
-        self._records += saccade_records(self._stream, batch)
+        for part, mark in batch.between([mark for mark in marks if mark.kind != "quality"]):
+            self._records += saccade_records(self._stream, part, self._block, self._origin_s)
+            if mark:
+                self._block, self._origin_s = self._block + (mark.kind in NEW_BLOCK), mark.origin_s

@@ -10,7 +10,7 @@ from typing import Any, cast
 import numpy as np
 
 from streamd.arrays import Floats
-from streamd.decision.judge import Judge, Verdict
+from streamd.decision.judge import PAUSES, Judge, Verdict
 from streamd.decision.rules import Rules
 from streamd.errors import printable
 from streamd.events import SCHEMA, Event, Origin, finite
@@ -19,7 +19,7 @@ from streamd.matcher.gallery import Gallery
 from streamd.pareto.fit import PARETO
 from streamd.pareto.rolling import RollingPareto, saccade_steps
 from streamd.pipeline.core import Batch
-from streamd.pipeline.saccades import saccade_records
+from streamd.pipeline.saccades import NEW_BLOCK, saccade_records
 from streamd.plant.estimate import RunningPlant
 from streamd.segmenter.clock import Mark
 from streamd.segmenter.movement import SACCADE
@@ -59,23 +59,18 @@ class Watcher:
         self._t, self._origin_s, self._announced = 0.0, math.nan, False
         self._reports = not {"quality", "estimate"}.isdisjoint(settings.types)
         self._quiet_until_t, self._explained = 0.0, set[str]()
-        self.overrun_samples = 0
+        self._block, self.overrun_samples = 1, 0
 
     def take(self, batch: Batch, marks: list[Mark], t: float) -> None:
         if not (marks or len(batch.movements)) and self._announced and t <= self._quiet_until_t:
             self._t = t  # most live chunks
             return
-        done, released_t = 0, batch.movements["t"]
-        for mark in marks:
-            if mark.kind == "start":
-                self._origin_s = mark.origin_s
-            elif mark.kind == "quality" and not self._reports:
-                continue
-            until = int(released_t.searchsorted(mark.t))
-            self._weigh(batch.part(done, until), mark.t)
-            self._note(mark)
-            done = until
-        self._weigh(batch.part(done, len(released_t)), t)
+        if marks and marks[0].kind == "start":
+            self._origin_s = marks[0].origin_s
+        for part, mark in batch.between([mark for mark in marks if self._reports or mark.kind != "quality"]):
+            self._weigh(part, mark.t if mark else t)
+            if mark:
+                self._note(mark)
         self._t, self._quiet_until_t = t, self.judge.lease_end_t if self.judge.accepted else math.inf
 
     def use(self, gallery: Gallery) -> None:
@@ -115,7 +110,7 @@ class Watcher:
     def _saccades(self, batch: Batch, scores: Floats) -> list[tuple[str, Mapping[str, Any]]]:
         rows = batch.movements["kind"] == SACCADE
         described = zip(
-            saccade_records(self._stream, batch),
+            saccade_records(self._stream, batch, self._block, self._origin_s),
             batch.movements["t"][rows].tolist(),
             scores[rows].tolist(),
             strict=True,
@@ -123,13 +118,13 @@ class Watcher:
         return [("saccade", {**record, "t": t, "score": finite(score)}) for record, t, score in described]
 
     def _note(self, mark: Mark) -> None:
-        self._origin_s = mark.origin_s
+        self._origin_s, self._block = mark.origin_s, self._block + (mark.kind in NEW_BLOCK)
         if mark.kind == "quality":
             self._report(mark)
         elif mark.kind != "start":
             self.explain()
             self._announce(self.judge.interrupt(mark.t, mark.kind))
-            if mark.kind != "signal_lost":
+            if mark.kind not in PAUSES:
                 self._plant.reset()
                 self._pareto.reset()
 

@@ -13,7 +13,7 @@ from streamd.segmenter.movement import BEFORE_MS
 RESULT_WIDTH = PARAMETERS + 1
 """Each parameter's log ratio to its prior, then the mean absolute error."""
 
-_LEAD_MS = 1  # the command starts before the eye is seen to move
+LEAD_MS = 1  # the command starts before the eye is seen to move
 _WEIGHT_PER_DEG = 20.0
 _LONGEST_CREDIT_MS = 8.0  # a sample counts for the time that it stands for, so that rates agree, up to this
 _VECTOR = 8  # lanes; a part of one would be run a lane at a time
@@ -31,7 +31,7 @@ class Tasks(NamedTuple):
 @inlined
 def load_lane(work: Row, lane: int, saccade: Row, axis: int, prior: Floats) -> int:
     """Returns the number of steps to simulate."""
-    rest, steps = BEFORE_MS - _LEAD_MS, int(saccade.duration_ms) + _LEAD_MS
+    rest, steps = BEFORE_MS - LEAD_MS, int(saccade.duration_ms) + LEAD_MS
     mirror = 1.0 if saccade.displacement_deg[axis] > 0 else -1.0
     weight = _WEIGHT_PER_DEG * math.sqrt(min(max(1000 * saccade.interval_s, 1.0), _LONGEST_CREDIT_MS))
     for step in range(steps):

@@ -9,7 +9,7 @@ from streamd.arrays import Floats
 from streamd.errors import StreamdError
 from streamd.events import Origin
 from streamd.sources.base import Source
-from streamd.sources.units import check_plausible
+from streamd.sources.plausibility import check_plausible
 
 _CHUNK = 1 << 17
 

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Self
+from typing import NamedTuple, Self
 
 from streamd.arrays import Floats
 from streamd.events import Origin
@@ -16,6 +16,18 @@ class Interruption:
     reason: str
 
 
+PAUSE = Interruption("paused")
+"""Between an experiment's blocks. It ends a lease, but evidence survives it if it is short."""
+
+
+class Description(NamedTuple):
+    """What a source says of itself."""
+
+    format: str = ""
+    eyes: tuple[str, ...] = ()  # the first is used, and the second while the first is absent
+    unit: str = "deg"
+
+
 class Source(ABC):
     """One stream of gaze. Constructing it opens it, and raises `StreamdError` if it cannot be read."""
 
@@ -23,6 +35,9 @@ class Source(ABC):
     origin: Origin = "replay"
     live = False
     """Whether samples arrive by themselves, rather than when asked for."""
+    description = Description()
+    unusable = ""
+    """If it can be inspected but not used, why."""
 
     @abstractmethod
     def chunks(self) -> Iterator[Floats | Interruption]:

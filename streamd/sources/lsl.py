@@ -10,18 +10,14 @@ import numpy as np
 from streamd.arrays import Floats
 from streamd.errors import StreamdError, listed
 from streamd.sources.base import Interruption, Source
-from streamd.sources.channels import Channel, select
+from streamd.sources.channels import GAZE_TYPES, Channel
+from streamd.sources.converter import Converter
 from streamd.sources.liblsl import load_pylsl, streams_in_sight
 from streamd.sources.options import SourceOptions
-from streamd.sources.units import Converter, check_plausible
-
-WAIT_S = 10.0  # for a stream that is started at the same time as we are
 
 _CONNECT_S = 3.0
 _PULL_S = 0.1
 _SILENT_S = 5.0  # a sender that hangs, or a pulled cable, raises nothing
-_CHECKED_SAMPLES = 400
-_GAZE_TYPES = ("gaze", "et")
 
 _log = logging.getLogger(__name__)
 
@@ -35,13 +31,13 @@ class LslSource(Source):
         self.name, self._options, self._lsl = typed, options, load_pylsl()
         self._stream_name = typed.partition(":")[2]
         self._inlet: Any = None
-        self._unchecked: Floats | None = np.empty((0, 3))
-        deadline = time.monotonic() + WAIT_S
+        wait_s = options.patience_s
+        deadline = time.monotonic() + wait_s
         while not self._connect():
             if time.monotonic() > deadline:
                 wanted = f"stream named {self._stream_name!r}" if self._stream_name else "gaze stream"
                 raise StreamdError(
-                    f"No LSL {wanted} appeared in {WAIT_S:g} s. In sight: {_described(self._in_sight) or 'nothing'}. "
+                    f"No LSL {wanted} appeared in {wait_s:g} s. In sight: {_described(self._in_sight) or 'nothing'}. "
                     "Start the tracker's LSL app or streamd play; across subnets, set KnownPeers in lsl_api.cfg."
                 )
 
@@ -60,7 +56,7 @@ class LslSource(Source):
 
     @classmethod
     def discover(cls) -> list[str]:
-        return [f"lsl:{info.name()}" for info in streams_in_sight() if info.type().casefold() in _GAZE_TYPES]
+        return [f"lsl:{info.name()}" for info in streams_in_sight() if info.type().casefold() in GAZE_TYPES]
 
     def close(self) -> None:
         self._inlet = None
@@ -69,7 +65,7 @@ class LslSource(Source):
         self._in_sight = streams_in_sight()
         if self._stream_name:
             return [info for info in self._in_sight if info.name() == self._stream_name]
-        return [info for info in self._in_sight if info.type().casefold() in _GAZE_TYPES]
+        return [info for info in self._in_sight if info.type().casefold() in GAZE_TYPES]
 
     def _connect(self) -> bool:
         matches = self._matches()
@@ -84,8 +80,11 @@ class LslSource(Source):
         inlet = self._lsl.StreamInlet(matches[0], recover=False)
         try:
             info = inlet.info(_CONNECT_S)
-            self._selection = select(self.name, _channels(info), self._options, needs_time=False)
-            self._convert = Converter(self.name, self._selection, self._options)
+            precise = np.dtype(inlet.np_dtype).itemsize == 8
+            self._convert = Converter(
+                self.name, channels_of(info), self._options, stamped=True, precise=precise, live=True
+            )
+            self.description = self._convert.description
             inlet.open_stream(_CONNECT_S)
         except (self._lsl.util.LostError, self._lsl.util.TimeoutError):
             return False
@@ -95,9 +94,7 @@ class LslSource(Source):
         return True
 
     def _pull_until_lost(self) -> Iterator[Floats]:
-        values, selection = np.empty((4096, self._channel_count), self._inlet.np_dtype), self._selection
-        # Single precision loses milliseconds within hours.
-        time_channel = selection.time if values.dtype.itemsize == 8 else None
+        values, columns = np.empty((4096, self._channel_count), self._inlet.np_dtype), np.array(self._convert.columns)
         heard_at = time.monotonic()
         while True:
             try:
@@ -111,25 +108,30 @@ class LslSource(Source):
                 if self._uid not in [info.uid() for info in self._matches()]:
                     return
                 heard_at = time.monotonic()
-            ticks = np.divide(stamps, selection.seconds_per_tick) if time_channel is None else rows[:, time_channel]
-            samples = self._convert(ticks, rows[:, selection.x], rows[:, selection.y])
-            self._check_units(samples)
-            yield samples
-
-    def _check_units(self, samples: Floats) -> None:
-        """Once, at the start: a fault later on is for the daemon to ride out."""
-        if self._unchecked is not None:
-            self._unchecked = np.concatenate([self._unchecked, samples])
-            if len(self._unchecked) >= _CHECKED_SAMPLES:
-                self._unchecked = None if check_plausible(self.name, self._unchecked) else np.empty((0, 3))
+            yield self._convert(rows.take(columns, axis=1), stamps)
 
 
-def _channels(info: Any) -> list[Channel]:
+def channels_of(info: Any) -> list[Channel]:
     channels, node = [], info.desc().child("channels").child("channel")
     for _ in range(info.channel_count()):
-        channels.append(Channel(*(node.child_value(field) for field in ("label", "type", "eye", "unit"))))
+        channels.append(Channel(*(node.child_value(field) for field in Channel.FIELDS)))
         node = node.next_sibling("channel")
     return channels
+
+
+def describe_streams() -> list[dict[str, Any]]:
+    """Every stream in sight. Gaze is not read."""
+
+    def describe(found: Any) -> dict[str, Any]:
+        lsl, gaze = load_pylsl(), found.type().casefold() in GAZE_TYPES
+        try:
+            labels = [channel.label for channel in channels_of(lsl.StreamInlet(found, recover=False).info(_CONNECT_S))]
+        except (lsl.util.LostError, lsl.util.TimeoutError):
+            labels = []
+        described = {"type": found.type(), "host": found.hostname(), "declared_rate_hz": found.nominal_srate()}
+        return {"source": f"lsl:{found.name()}", "gaze": gaze, **described, "channels": labels}
+
+    return sorted(map(describe, streams_in_sight()), key=lambda each: each["source"])
 
 
 def _described(streams: list[Any]) -> str:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from streamd.errors import StreamdError
-from streamd.sources.delimited import find_header
+from streamd.sources.delimited import ALIGNED, find_header
 
 _COLUMNS = ("user", "path", "session", "task")
 
@@ -34,7 +34,13 @@ def read_manifest(manifest: str | os.PathLike[str]) -> list[Recording]:
             lambda names: {"user", "path"} <= {*map(str.casefold, names)},
         )
         with manifest.open(encoding="utf-8-sig", newline="") as file:
-            rows = list(csv.reader(file.readlines()[header.line :], delimiter=header.separator, skipinitialspace=True))
+            rows = list(
+                csv.reader(
+                    file.readlines()[header.line :],
+                    delimiter=" " if header.separator == ALIGNED else header.separator,
+                    skipinitialspace=True,
+                )
+            )
     except OSError as error:
         raise StreamdError(f"{manifest} cannot be read ({error.strerror}). Give the path of a manifest.") from error
     except (UnicodeError, csv.Error) as error:

@@ -6,6 +6,7 @@ from typing import Literal
 
 from streamd.errors import StreamdError
 
+_WAIT_S = 20.0
 GAZE_UNITS = ("deg", "px", "fraction")
 SECONDS_PER = {"s": 1.0, "ms": 1e-3, "us": 1e-6, "ns": 1e-9}
 
@@ -22,6 +23,10 @@ class SourceOptions:
     screen_mm: tuple[float, float] | None = None
     screen_px: tuple[float, float] | None = None
     distance_mm: float | None = None
+    stream: str | None = None
+    """The name of the gaze stream, in an XDF file."""
+    wait_s: float | None = None
+    """How long to wait for a live source to appear. By default 20 s."""
 
     def __post_init__(self) -> None:
         if len(self.columns) not in (0, 2, 3):
@@ -33,6 +38,8 @@ class SourceOptions:
             )
         if self.eye not in (None, "left", "right"):
             raise StreamdError(f"--eye {self.eye} is not understood. Give left or right.")
+        if self.wait_s is not None and not self.wait_s > 0:
+            raise StreamdError(f"--wait is {self.wait_s:g}. Give seconds above zero, or inf.")
         distance = None if self.distance_mm is None else (self.distance_mm,)
         for flag, sizes in (
             ("screen-mm", self.screen_mm),
@@ -46,6 +53,10 @@ class SourceOptions:
 
     def overridden_by(self, other: "SourceOptions") -> "SourceOptions":
         return replace(self, **{name: value for name, value in vars(other).items() if value})
+
+    @property
+    def patience_s(self) -> float:
+        return self.wait_s or _WAIT_S
 
     @property
     def gaze_unit(self) -> str | None:

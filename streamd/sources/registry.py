@@ -23,6 +23,15 @@ def _plugins(group: str) -> dict[str, EntryPoint]:
 
 def open_source(source: SourceLike, options: SourceOptions = NO_OPTIONS) -> Source:
     """Open a file, or a scheme with an optional address. A source that is already open passes through."""
+    opened = open_any(source, options)
+    if opened.unusable:
+        opened.close()
+        raise StreamdError(opened.unusable)
+    return opened
+
+
+def open_any(source: SourceLike, options: SourceOptions) -> Source:
+    """As `open_source`, even if it is `unusable`."""
     if isinstance(source, Source):
         return source
     plugin = _plugins("streamd.sources").get(source.partition(":")[0]) if isinstance(source, str) else None
@@ -72,6 +81,8 @@ def read_recording(source: SourceLike, options: SourceOptions = NO_OPTIONS) -> F
 
 def _reader(name: str) -> EntryPoint:
     path, readers = Path(name), _plugins("streamd.readers")
+    if "edf" not in readers and (name.lower().endswith(".edf") or name.partition(":")[0] == "eyelink"):
+        raise StreamdError(f"{name} needs the EyeLink plugin. In streamd's folder, run: pip install ./plugins/eyelink")
     if not os.path.isfile(name):  # noqa: PTH113  (Path.is_file raises on some names)
         schemes = listed(sorted(_plugins("streamd.sources")))
         cause = "is a folder" if os.path.isdir(name) else "does not exist"  # noqa: PTH112

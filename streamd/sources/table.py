@@ -1,9 +1,9 @@
-"""Gaze in CSV and Parquet tables, read in pieces."""
+"""Gaze in tables, read in pieces."""
 
+import zlib
 from abc import abstractmethod
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,42 +11,50 @@ import pyarrow as pa
 
 from streamd.arrays import Floats
 from streamd.errors import StreamdError
-from streamd.sources.base import Source
-from streamd.sources.channels import Channel, is_header, select
-from streamd.sources.delimited import find_header
+from streamd.sources.base import Interruption, Source
+from streamd.sources.converter import Converter
+from streamd.sources.layouts import Labels
 from streamd.sources.options import SourceOptions
-from streamd.sources.units import Converter, check_plausible
+
+INTERRUPTION_COLUMN = "interruption"
+"""Where a recording of ours gives the reason for a break, in a row of its own."""
 
 _MISSING = ["", ".", "-", "na", "n/a", "#n/a", "nan", "null", "none"]
 _NUMBER = r"^[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf(inity)?)$"
 
 
-class _TableSource(Source):
+class TableSource(Source):
     def __init__(self, path: str, options: SourceOptions) -> None:
         self.name = path
         with self._reading():
             self._labels = self._read_labels(options)
-        selection = select(path, [Channel(label) for label in self._labels], options, needs_time=True)
-        self._columns = [column for column in (selection.time, selection.x, selection.y) if column is not None]
-        self._convert = Converter(path, selection, options)
+        self._convert = self._converter(options)
+        self.description = self._convert.description
+        self._columns = self._convert.columns + Labels(self._labels).find(INTERRUPTION_COLUMN)
+
+    def _converter(self, options: SourceOptions) -> Converter:
+        return Converter(self.name, self._labels, options)
 
     @abstractmethod
     def _read_labels(self, options: SourceOptions) -> list[str]: ...
 
     @abstractmethod
     def _batches(self) -> Iterator[list[Any]]:
-        """Arrow arrays of time, x and y."""
+        """An Arrow array for each of `_columns`."""
 
-    def chunks(self) -> Iterator[Floats]:
-        checked, rows = False, 0
+    def chunks(self) -> Iterator[Floats | Interruption]:
+        rows, width = 0, len(self._convert.columns)
         with self._reading():
             for batch in self._batches():
-                samples = self._convert(*self._numbers(batch))
-                if np.isnan(samples[:, 0]).any():
-                    samples = samples[~np.isnan(samples).all(axis=1)]  # empty rows
-                checked = checked or check_plausible(self.name, samples)
-                rows += len(samples)
-                yield samples
+                samples, first = self._convert(np.column_stack(self._numbers(batch[:width]))), 0
+                for last, reason in [*(_interruptions(*batch[width:]) if batch[width:] else ()), (len(samples), "")]:
+                    piece, first = samples[first:last], last
+                    if np.isnan(piece[:, 0]).any():
+                        piece = piece[~np.isnan(piece).all(axis=1)]  # empty rows, and those of other sensors
+                    rows += len(piece)
+                    yield piece
+                    if reason:
+                        yield Interruption(reason)
         if not rows:
             raise StreamdError(f"{self.name} has a header but no samples. Export it again with its samples.")
 
@@ -54,7 +62,7 @@ class _TableSource(Source):
     def _reading(self) -> Iterator[None]:
         try:
             yield
-        except (OSError, UnicodeError, pa.ArrowException) as error:
+        except (OSError, EOFError, UnicodeError, zlib.error, pa.ArrowException) as error:
             cause = getattr(error, "strerror", None) or str(error).splitlines()[0][:200]
             raise StreamdError(f"{self.name} cannot be read ({cause}). Check that the file is whole.") from error
 
@@ -75,7 +83,7 @@ class _TableSource(Source):
         texts = [pc.if_else(pc.is_in(text, pa.array(_MISSING)), None, text) for text in texts]
         has_points = any(pc.any(pc.match_substring(text, ".")).as_py() for text in texts)
         columns = []
-        for text, column in zip(texts, self._columns, strict=True):
+        for text, column in zip(texts, self._convert.columns, strict=True):
             plain = pc.replace_substring(text if has_points else pc.replace_substring(text, ",", "."), "\u2212", "-")
             wrong = text.filter(pc.invert(pc.match_substring_regex(plain, _NUMBER)))
             if len(wrong):
@@ -87,56 +95,13 @@ class _TableSource(Source):
         return columns
 
 
-class CsvSource(_TableSource):
-    """Delimited text, with any common separator."""
-
-    def _read_labels(self, options: SourceOptions) -> list[str]:
-        wanted = ", ".join(options.columns) or "time_ms, x_deg, y_deg, or others named with --columns TIME,X,Y"
-        self._header = find_header(
-            Path(self.name), f"the columns {wanted}", lambda names: is_header([*map(Channel, names)], options)
-        )
-        return self._header.names
-
-    def _batches(self) -> Iterator[list[Any]]:
-        from pyarrow import csv
-
-        header, misfits = self._header, []
-
-        def skip_if_blank(row: Any) -> str:
-            if not row.text.strip(f"{header.separator} \t\x1a"):
-                return "skip"
-            misfits.append(row)
-            return "error"
-
-        # Columns go by position, because real headers repeat names and leave some empty.
-        names, wanted = (
-            [str(index) for index in range(len(header.names))],
-            [str(index) for index in self._columns],
-        )
-        try:
-            for batch in csv.open_csv(
-                pa.OSFile(self.name),
-                csv.ReadOptions(use_threads=False, skip_rows=header.line, column_names=names),
-                csv.ParseOptions(delimiter=header.separator, invalid_row_handler=skip_if_blank),
-                csv.ConvertOptions(
-                    include_columns=wanted,
-                    column_types=dict.fromkeys(wanted, pa.string()),
-                    null_values=["", "NA"],
-                    strings_can_be_null=True,
-                ),
-            ):
-                yield batch.columns
-        except pa.ArrowInvalid as error:
-            if misfits:
-                raise StreamdError(
-                    f"{self.name} has a row of {misfits[0].actual_columns} cells under a header of "
-                    f"{len(names)}: {misfits[0].text[:80]!r}. Mend or delete that row."
-                ) from error
-            if "Empty CSV" not in str(error) and "Could not skip" not in str(error):
-                raise
+def _interruptions(column: Any) -> list[tuple[int, str]]:
+    rows = np.flatnonzero(column.is_valid().to_numpy(zero_copy_only=False))
+    reasons = zip(rows.tolist(), column.take(rows).to_pylist(), strict=True)
+    return [(row, reason) for row, reason in reasons if isinstance(reason, str) and reason.isidentifier()]
 
 
-class ParquetSource(_TableSource):
+class ParquetSource(TableSource):
     def _open(self) -> Any:
         from pyarrow import parquet
 

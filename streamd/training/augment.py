@@ -4,7 +4,7 @@ import numpy as np
 from scipy import ndimage
 
 from streamd.arrays import Floats
-from streamd.sources.units import rate_of
+from streamd.sources.plausibility import rate_of
 
 DISGUISES = np.array([(1, 1, 1), (1, 1, -1), (0.87, 1, 1), (1.15, 1, 1), (1, -1, 1), (0.93, -1, -1)])
 """Factors for time, x and y. The first is the real person; the others make more people to tell apart."""

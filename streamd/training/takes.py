@@ -14,8 +14,8 @@ from streamd.pareto.rolling import saccade_steps
 from streamd.pipeline.tape import Tape
 from streamd.sources.manifest import Recording
 from streamd.sources.options import SourceOptions
+from streamd.sources.plausibility import rate_of
 from streamd.sources.registry import read_recording
-from streamd.sources.units import rate_of
 from streamd.training.augment import DISGUISES, augment
 
 _HIGH_RATE_HZ = 400  # such a recording can stand in for more trackers, so it is augmented more often

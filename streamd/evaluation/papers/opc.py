@@ -21,7 +21,7 @@ from streamd.plant.kernel import PARAMETERS
 from streamd.segmenter.movement import traced_saccades
 from streamd.segmenter.rules import DEFAULT_RULES, PAPER_RULES
 from streamd.sources.manifest import Recording
-from streamd.sources.units import rate_of
+from streamd.sources.plausibility import rate_of
 
 PARTITIONS = 20
 _NOISES_DEG = (0.1, 0.2, 0.3, 0.4, 0.5)  # the sixth tier is the recording itself

@@ -1,0 +1,1 @@
+"""Live EyeLink trackers and EDF files for streamd."""
