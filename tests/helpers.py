@@ -101,3 +101,15 @@ class Tracker(streamd.Source):
                 time.sleep(chunk)
             else:
                 yield chunk
+
+
+def as_asc(blocks, eyes=("LEFT",)):
+    """An EyeLink ASC file of 40 pixels a degree, with the same gaze for each of `eyes`."""
+    lines, named = ["MSG\t0 GAZE_COORDS 0.00 0.00 1919.00 1079.00"], "\t".join(eyes)
+    for block in blocks:
+        lines += [f"START\t0 \t{named}\tSAMPLES\tEVENTS", f"SAMPLES\tGAZE\t{named}\tRATE\t1000.00"]
+        for t, x, y in block:
+            eye = "\t.\t.\t0.0" if np.isnan(x) else f"\t{960 + 40 * x:7.1f}\t{540 - 40 * y:7.1f}\t900.0"
+            lines.append(f"{1000 * t:.0f}{eye * len(eyes)}\t...")
+        lines.append("END\t0 \tSAMPLES\tEVENTS\tRES\t  40.00\t  40.00")
+    return "\n".join([*lines, ""]).encode()

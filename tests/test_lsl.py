@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 
 from streamd import Interruption, SourceOptions, StreamdError
-from streamd.sources import lsl
 from streamd.sources.liblsl import load_pylsl
 from streamd.sources.registry import open_source
 

@@ -11,7 +11,6 @@ from streamd.arrays import Floats
 from streamd.daemon.warmup import warm_up
 from streamd.decision.rules import SMALLEST_COHORT
 from streamd.errors import StreamdError
-from streamd.events import finite
 from streamd.matcher.cohort import ALIKE_WITHIN, unfamiliarity
 from streamd.matcher.evidence import NOISE
 from streamd.matcher.model import ModelLike, load_model
@@ -103,8 +102,10 @@ def _rate(steps_s: Floats) -> float | None:
     """The usual step if the clock ticks evenly, whatever it drops; otherwise the mean."""
     if not steps_s.sum() > 0:
         return None
-    usual = steps_s[np.abs(steps_s - np.median(steps_s)) < 0.02 * np.median(steps_s)]
-    return finite(round(float(1 / (usual if len(usual) > 0.8 * len(steps_s) else steps_s).mean()), 3))
+    usual_s = np.median(steps_s)
+    if np.mean(np.abs(steps_s - usual_s) < 0.02 * usual_s) > 0.4:
+        steps_s = steps_s[np.abs(steps_s - usual_s) < 0.6 * usual_s]
+    return round(float(1 / steps_s.mean()), 3)
 
 
 def _expectation(seen: Inspection) -> str:

@@ -48,7 +48,12 @@ def check_plausible(source: str, samples: Floats, slowest_hz: float = MIN_RATE_H
         )
     gaze = samples[:4000, 1:][(farthest > 0) & (farthest < MISSING_ABOVE)]
     rests = np.diff(np.flatnonzero(np.diff(gaze, axis=0).any(axis=1))) / rate_hz  # between changes
-    if len(rests) >= 4 and rests[rests >= _SHORTEST_FIXATION_S].sum() > 0.8 * len(gaze) / rate_hz > rests.max() * 1.5:
+    if (
+        len(rests) >= 4
+        and rests[rests >= max(_SHORTEST_FIXATION_S, 3.5 / rate_hz)].sum()
+        > 0.8 * len(gaze) / rate_hz
+        > rests.max() * 1.5
+    ):
         raise StreamdError(
             f"Gaze in {source} stands perfectly still between jumps. It has been filtered to fixations, which "
             "removes what tells people apart. Export or stream the raw gaze."

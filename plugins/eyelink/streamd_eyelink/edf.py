@@ -34,10 +34,17 @@ class EdfSource(Source):
         except OSError as error:
             raise StreamdError(f"{path} cannot be read ({error.strerror}). Check its permissions.") from error
         if not is_eyelink:
-            raise StreamdError(f"{path} is not an EyeLink file; EEG files end in .edf too. Give the tracker's own file.")
+            raise StreamdError(
+                f"{path} is not an EyeLink file; EEG files end in .edf too. Give the tracker's own file."
+            )
 
     def chunks(self) -> Iterator[Floats | Interruption]:
-        command = [sys.executable, "-P", str(Path(__file__).with_name("edf_reader.py")), str(Path(self.name).absolute())]
+        command = [
+            sys.executable,
+            "-P",
+            str(Path(__file__).with_name("edf_reader.py")),
+            str(Path(self.name).absolute()),
+        ]
         samples, block = None, 0
         with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as reader:
             while reader.stdout and (line := reader.stdout.readline()):

@@ -102,7 +102,10 @@ class _Link(Source):
                 sample = self._tracker.getFloatData()
                 time_ms = sample.getTime()
                 time_ms += 0.5 if sample.getFlags() & HALF_MILLISECOND and time_ms % 1 == 0 else 0
-                left, right = (eye.getGaze() if eye else (math.nan, math.nan) for eye in (sample.getLeftEye(), sample.getRightEye()))
+                left, right = (
+                    eye.getGaze() if eye else (math.nan, math.nan)
+                    for eye in (sample.getLeftEye(), sample.getRightEye())
+                )
                 rows.append((time_ms, *left, *right, *(sample.getPPD() or (0, 0))))
             if kind in (0, self._pylink.LOSTDATAEVENT) or len(rows) == _MOST_SAMPLES:
                 yield self._samples(np.array(rows, np.float64)) if rows else np.empty((0, 3))

@@ -13,7 +13,15 @@ Floats = NDArray[np.float64]
 PAUSE = Interruption("paused")
 HALF_MILLISECOND = 0x0002  # the flag of the later of two samples at 2000 Hz
 
-_LABELS = ("eyelink_timestamp", "leftEyeX", "leftEyeY", "rightEyeX", "rightEyeY", "pixelsPerDegreeX", "pixelsPerDegreeY")
+_LABELS = (
+    "eyelink_timestamp",
+    "leftEyeX",
+    "leftEyeY",
+    "rightEyeX",
+    "rightEyeY",
+    "pixelsPerDegreeX",
+    "pixelsPerDegreeY",
+)
 
 
 class Samples:
@@ -33,5 +41,8 @@ class Samples:
             rows[:, 5:], self._gave_degrees = rows[resolved, 5:].mean(axis=0), True
         elif seen.any() and not self._gave_degrees:
             # No resolution is sent, so the user's geometry must do: this raises the error that asks for it.
-            self.converter, self._gave_degrees = Converter(self._name, _LABELS[:5], self._options, live=self._live), True
+            self.converter, self._gave_degrees = (
+                Converter(self._name, _LABELS[:5], self._options, live=self._live),
+                True,
+            )
         return np.asarray(self.converter(rows[:, self.converter.columns]), np.float64)
