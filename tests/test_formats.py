@@ -206,7 +206,7 @@ def test_2000_hz_gets_its_half_milliseconds_back(tmp_path):
 
 
 def test_a_sample_cut_short_is_refused(tmp_path):
-    text = as_asc([GAZE[:100]])
+    text = as_asc(BLOCKS)
     with pytest.raises(StreamdError, match="cut short"):
         read_asc(tmp_path, text[: text.rindex(b"\t900.0") - 3])
 
@@ -236,7 +236,7 @@ def test_saccades_are_written_as_csv_parquet_and_bids(tmp_path):
         csv.read_csv(tmp_path / "out.csv").to_pydict(),
         parquet.read_table(tmp_path / "out.parquet").to_pydict(),
     )
-    events = csv.read_csv(tmp_path / "out_events.tsv", parse_options=csv.ParseOptions("\t")).to_pydict()
+    events = csv.read_csv(tmp_path / "out_events.tsv", parse_options=csv.ParseOptions(delimiter="\t")).to_pydict()
     assert (text.pop("stream")[0], binary.pop("stream")[0]) == ("'=a.csv", "=a.csv")
     assert text == binary
     assert events["onset"] == pytest.approx(np.array(text["source_start_s"]) - 100)

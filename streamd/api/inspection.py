@@ -87,7 +87,7 @@ def inspect(
         "samples": count,
         "blocks": blocks,
         "duration_s": stream.clock.t,
-        "rate_hz": _rate(steps_s),
+        "rate_hz": opened.description.rate_hz or _rate(steps_s),
         "missing_fraction": missing / count,
         "precision_deg": float(np.median(distances_deg)) if len(distances_deg) else None,
         "saccades": tally.saccades,
@@ -103,7 +103,7 @@ def _rate(steps_s: Floats) -> float | None:
     if not steps_s.sum() > 0:
         return None
     usual_s = np.median(steps_s)
-    if np.mean(np.abs(steps_s - usual_s) < 0.02 * usual_s) > 0.4:
+    if np.mean(np.abs(steps_s - usual_s) < 0.02 * usual_s) > 0.8:
         steps_s = steps_s[np.abs(steps_s - usual_s) < 0.6 * usual_s]
     return round(float(1 / steps_s.mean()), 3)
 

@@ -1,12 +1,10 @@
 """EyeLink ASC files, plain or gzipped, read in pieces."""
 
-import gzip
 import math
 import re
 import zlib
 from collections.abc import Iterator
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 
@@ -15,6 +13,7 @@ from streamd.errors import StreamdError
 from streamd.sources.asc_lines import parse_samples
 from streamd.sources.base import PAUSE, Interruption, Source
 from streamd.sources.converter import Converter
+from streamd.sources.delimited import open_bytes
 from streamd.sources.options import SourceOptions
 
 EYELINK_LABELS = (
@@ -30,6 +29,7 @@ EYELINK_LABELS = (
 _PIECE = 1 << 22  # bytes, and the longest line
 _NUMBER = rb"\s+(-?\d{1,9}(?:\.\d{0,9})?)"
 _RESOLUTION = re.compile(rb"\sRES" + 2 * _NUMBER)
+_RATE = re.compile(rb"\sRATE" + _NUMBER)
 _SCREEN = re.compile(rb"_COORDS[ =]*?" + 4 * _NUMBER)
 _SAMPLE = re.compile(rb"\n\d[\d.]*((?:[ \t]+(?:-?\d[\d.]*|\.)(?=\s))+)")
 _STRUCTURE = re.compile(rb"\n(?:START|END|SAMPLES)\s[^\n]*")
@@ -40,7 +40,7 @@ class AscSource(Source):
 
     def __init__(self, path: str, options: SourceOptions) -> None:
         self.name, self._resolutions = path, list[tuple[float, float] | None]([None])  # by the count of STARTs
-        screen_px, first_sample, eyes = None, None, set()
+        screen_px, first_sample, rate, eyes = None, None, None, set()
         for text in self._pieces():
             first_sample = first_sample or _SAMPLE.search(text)
             screen_px = screen_px or _screen_of(text)
@@ -54,6 +54,7 @@ class AscSource(Source):
                     raise StreamdError(
                         f"{path} holds {kind} samples, not gaze on the screen. Convert it again with edf2asc -sg."
                     )
+                rate = rate or _RATE.search(line)
                 eyes |= {b"LEFT", b"RIGHT"}.intersection(words)
         if not first_sample:
             raise StreamdError(
@@ -69,7 +70,9 @@ class AscSource(Source):
         self._convert = Converter(
             path, labels[: 7 if self._usual else 5], replace(options, screen_px=options.screen_px or screen_px)
         )
-        self.description = self._convert.description._replace(format="EyeLink ASC")
+        self.description = self._convert.description._replace(
+            format="EyeLink ASC", rate_hz=float(rate[1]) if rate else None
+        )
 
     def chunks(self) -> Iterator[Floats | Interruption]:
         block, words, last_ms, pausing = 0, self._unheaded, math.nan, False
@@ -106,7 +109,7 @@ class AscSource(Source):
     def _pieces(self) -> Iterator[bytes]:
         """Whole lines, with a newline before the first."""
         try:
-            with gzip.open(self.name) if self.name.lower().endswith(".gz") else Path(self.name).open("rb") as file:
+            with open_bytes(self.name) as file:
                 while text := file.read(_PIECE):
                     yield b"".join([b"\n", text, file.readline(_PIECE), b"\n"])
         except (OSError, EOFError, zlib.error) as error:
@@ -117,11 +120,8 @@ class AscSource(Source):
 def _screen_of(text: bytes) -> tuple[float, float] | None:
     for name in (b"GAZE", b"DISPLAY"):
         if (at := text.find(name + b"_COORDS")) >= 0 and (found := _SCREEN.match(text, at + len(name))):
-            return screen_of(*map(float, found.groups()))
+            left, top, right, bottom = map(float, found.groups())
+            # Most experiments give the last pixel, and some the size itself.
+            width, height = 2.0 * math.ceil((left + right) / 2), 2.0 * math.ceil((top + bottom) / 2)
+            return (width, height) if min(width, height) >= 10 else None
     return None
-
-
-def screen_of(left: float, top: float, right: float, bottom: float) -> tuple[float, float] | None:
-    """Most experiments give the last pixel, and some the size itself."""
-    width, height = (2.0 * math.ceil((far + near) / 2) for near, far in ((left, right), (top, bottom)))
-    return (width, height) if min(width, height) >= 10 else None

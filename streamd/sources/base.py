@@ -26,6 +26,7 @@ class Description(NamedTuple):
     format: str = ""
     eyes: tuple[str, ...] = ()  # the first is used, and the second while the first is absent
     unit: str = "deg"
+    rate_hz: float | None = None  # only from a tracker that is known to state it truly
 
 
 class Source(ABC):

@@ -2,9 +2,11 @@
 
 import csv
 import gzip
+import io
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import BinaryIO, cast
 
 from streamd.errors import StreamdError
 
@@ -23,10 +25,13 @@ class Header:
     line: int  # from 1
 
 
+def open_bytes(path: str | Path) -> BinaryIO:
+    return cast(BinaryIO, gzip.open(path) if Path(path).suffix.lower() == ".gz" else Path(path).open("rb"))
+
+
 def find_header(path: Path, wanted: str, is_header: Callable[[list[str]], bool]) -> Header:
     """The first line that some separator splits into names that satisfy `is_header`."""
-    opener = gzip.open if path.suffix.lower() == ".gz" else open
-    with opener(path, "rt", encoding="utf-8-sig", errors="replace") as file:
+    with io.TextIOWrapper(open_bytes(path), encoding="utf-8-sig", errors="replace") as file:
         lines = [file.readline(_MAX_LINE) for _ in range(_MAX_TITLE_LINES)]
     if "\0" in lines[0]:
         raise StreamdError(f"{path} is not UTF-8 text. Save it as CSV in UTF-8.")

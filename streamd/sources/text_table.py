@@ -1,5 +1,6 @@
 """Gaze in delimited text."""
 
+import codecs
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -8,7 +9,7 @@ import pyarrow as pa
 
 from streamd.errors import StreamdError
 from streamd.sources.channels import Channel, is_header
-from streamd.sources.delimited import ALIGNED, find_header
+from streamd.sources.delimited import ALIGNED, find_header, open_bytes
 from streamd.sources.options import SourceOptions
 from streamd.sources.table import TableSource
 
@@ -39,18 +40,19 @@ class CsvSource(TableSource):
         names = [str(index) for index in range(1 if aligned else len(header.names))]
         wanted = names if aligned else [str(index) for index in self._columns]
         try:
-            for batch in csv.open_csv(
-                pa.input_stream(pa.OSFile(self.name), "gzip" if self.name.lower().endswith(".gz") else None),
-                csv.ReadOptions(use_threads=False, skip_rows=header.line, column_names=names),
-                csv.ParseOptions(delimiter=header.separator, invalid_row_handler=skip_if_blank),
-                csv.ConvertOptions(
-                    include_columns=wanted,
-                    column_types=dict.fromkeys(wanted, pa.string()),
-                    null_values=["", "NA"],
-                    strings_can_be_null=True,
-                ),
-            ):
-                yield self._split(batch[0]) if aligned else batch.columns
+            with open_bytes(self.name) as file:
+                for batch in csv.open_csv(
+                    codecs.EncodedFile(file, "utf-8", errors="replace"),
+                    csv.ReadOptions(use_threads=False, skip_rows=header.line, column_names=names),
+                    csv.ParseOptions(delimiter=header.separator, invalid_row_handler=skip_if_blank),
+                    csv.ConvertOptions(
+                        include_columns=wanted,
+                        column_types=dict.fromkeys(wanted, pa.string()),
+                        null_values=["", "NA"],
+                        strings_can_be_null=True,
+                    ),
+                ):
+                    yield self._split(batch[0]) if aligned else batch.columns
         except pa.ArrowInvalid as error:
             if misfits:
                 raise self._misfit(misfits[0].actual_columns, misfits[0].text) from error

@@ -12,6 +12,7 @@ from streamd.errors import StreamdError, listed
 from streamd.sources.base import Source
 from streamd.sources.channels import GAZE_TYPES, Channel
 from streamd.sources.converter import Converter
+from streamd.sources.delimited import open_bytes
 from streamd.sources.options import SourceOptions
 
 _CHUNK = 1 << 17
@@ -60,7 +61,8 @@ class XdfSource(Source):
         log, damage = logging.getLogger("pyxdf"), _Damage(logging.ERROR)
         log.addHandler(damage)
         try:
-            return reader(self.name, **settings)
+            with open_bytes(self.name) as file:
+                return reader(file, **settings)
         except Exception as error:  # it raises whatever a damaged file happens to cause
             raise StreamdError(
                 f"{self.name} cannot be read as XDF ({str(error)[:200]}). Check that the file is whole."

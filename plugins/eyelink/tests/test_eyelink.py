@@ -200,7 +200,7 @@ def test_no_address_and_no_experiment_are_clear_errors(tracker):
 
 @pytest.mark.parametrize(
     ("fake", "real"),
-    [(FakeListener, pylink.EyeLinkListener), (FakeSample, pylink.Sample), (FakeEye, pylink.SampleData)],
+    [(FakeListener, pylink.EyeLinkListener), (FakeSample, pylink.Sample), (FakeEye, pylink.tracker.SampleData)],
 )
 def test_the_fake_has_pylinks_methods_and_signatures(fake, real):
     for name, method in inspect.getmembers(fake, inspect.isfunction):
