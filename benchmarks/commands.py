@@ -29,8 +29,8 @@ def pipeline(recordings, folder):
     gaze_s = sum(np.ptp(streamd.read_recording(path)[:, 0]) for path in paths)
     jobs = {
         "Python, decisions": lambda: list(streamd.replay(*paths, user="owner", store=folder)),
-        "command, decisions": lambda: command("replay", *paths, *claim),
-        "command, every event as JSON": lambda: command("replay", *paths, *claim, "--json"),
+        "command, decisions": lambda: command("replay", *paths, *claim, "--json"),
+        "command, every event as JSON": lambda: command("replay", *paths, *claim, "--json", "--type", "all"),
     }
     for name, job in jobs.items():
         speeds = []

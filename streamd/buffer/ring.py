@@ -38,6 +38,10 @@ class RingBuffer:
                 later = {at: item for at, item in self._interruptions.items() if at > self._read}
                 self._interruptions = {self._read: OVERRUN, **later}
 
+    @property
+    def unread(self) -> bool:
+        return self._written > self._read or bool(self._interruptions)
+
     def read(self) -> list[Floats | Interruption]:
         """Everything unread, in order."""
         chunks: list[Floats | Interruption] = []

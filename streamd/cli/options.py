@@ -42,13 +42,6 @@ def _size(text: str) -> tuple[float, float]:
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON Lines, and nothing else.")
 store = click.option("--store", metavar="DIR", help="The enrolments. [default: your data folder]")
 model = click.option("--model", metavar="FILE", help="A model from streamd train. [default: the one shipped]")
-types = click.option(
-    "--type",
-    "types",
-    type=click.Choice(TYPES),
-    multiple=True,
-    help="Print these events. [default: identity; all with --json]",
-)
 false_accept_rate = click.option(
     "--false-accept-rate",
     type=float,
@@ -72,6 +65,17 @@ _describing = _together(
     click.option("--stream", metavar="NAME", help="Which stream of an XDF file. [default: the one gaze stream]"),
     click.option("--wait", "wait_s", type=float, metavar="SECONDS", help="For a live source to appear. [default: 20]"),
 )
+
+
+def types(default: str) -> Callable[[Command], Command]:
+    return click.option(
+        "--type",
+        "types",
+        type=click.Choice([*TYPES, "all"]),
+        multiple=True,
+        callback=lambda _, __, chosen: TYPES if "all" in chosen else chosen,
+        help=f"Print these events; repeat it for several. [default: {default}]",
+    )
 
 
 def sources(command: Command) -> Command:

@@ -3,13 +3,13 @@
 import signal
 import sys
 import threading
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Iterable
 from typing import TypeVar
 
 import orjson
 
 from streamd.errors import printable
-from streamd.events import TYPES, Event
+from streamd.events import Event
 
 Result = TypeVar("Result")
 
@@ -26,10 +26,6 @@ def show(results: Iterable[Result], as_json: bool, describe: Callable[[Result], 
         if live:
             sys.stdout.flush()
     sys.stdout.flush()
-
-
-def types_to_show(chosen: Collection[str], as_json: bool) -> Collection[str]:
-    return chosen or (TYPES if as_json else ("identity",))
 
 
 def describe_event(event: Event) -> str:

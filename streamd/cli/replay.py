@@ -7,7 +7,7 @@ import click
 
 import streamd
 from streamd.cli import options
-from streamd.cli.output import describe_event, show, stop_on_signals, types_to_show
+from streamd.cli.output import describe_event, show, stop_on_signals
 
 
 @click.command("replay")
@@ -15,7 +15,7 @@ from streamd.cli.output import describe_event, show, stop_on_signals, types_to_s
 @click.option("--speed", type=options.speed, metavar="N|max", help="Times real time. [default: max; 1 with --publish]")
 @click.option("--publish", metavar="ENDPOINT", help="Also publish on ipc://PATH.")
 @options.deciding
-@options.types
+@options.types("identity")
 @options.as_json
 @options.sources
 def command(
@@ -23,7 +23,7 @@ def command(
 ) -> None:
     """Run the daemon's pipeline on recordings, and print its events."""
     stop, speed = threading.Event(), speed or (1.0 if settings["publish"] else math.inf)
-    events = streamd.replay(*files, speed=speed, types=types_to_show(types, as_json), stop=stop, **settings)
+    events = streamd.replay(*files, speed=speed, types=types or ["identity"], stop=stop, **settings)
     with closing(events):
         if settings["publish"]:
             stop_on_signals(stop)

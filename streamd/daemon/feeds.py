@@ -13,6 +13,7 @@ from streamd.sources.pacing import Paced
 RING_SAMPLES = 1 << 16  # 30 s at 2000 Hz
 MAX_BACKLOG_S = 1.0  # older gaze does not say who is there now
 
+_POLL_S = 0.002
 _BACKLOG = Interruption("backlog")
 _CATCH_UP_S = 0.3  # after a stall, the time for the network to deliver what piled up
 
@@ -20,7 +21,7 @@ _CATCH_UP_S = 0.3  # after a stall, the time for the network to deliver what pil
 class RecordedFeed:
     """A recording is read when it falls due, so it needs no thread and cannot overrun."""
 
-    overrun_samples, due = 0, True
+    overrun_samples, due, crowded = 0, True, False
 
     def __init__(self, source: Source, speed: float) -> None:
         self.source, self._paced = source, Paced(source, speed)
@@ -45,27 +46,47 @@ class RecordedFeed:
 
 
 class LiveFeed:
-    """A thread reads the source into a ring buffer, and sets `arrived`."""
+    """A thread reads the source into a ring buffer, and sets `arrived`.
 
-    wait_s, silence_s = math.inf, SIGNAL_LOST_AFTER_S
+    Among many streams such threads spend a core on taking turns. So while `crowded`, the thread of a source that
+    can be polled rests, and `take` polls.
+    """
+
+    silence_s, crowded = SIGNAL_LOST_AFTER_S, False
 
     def __init__(self, source: Source, arrived: threading.Event) -> None:
         self.source, self._arrived, self._ring = source, arrived, RingBuffer(RING_SAMPLES)
+        self._resume, self._polled = threading.Semaphore(0), False
+        self._pollable = type(source).poll is not Source.poll
         self._failure: Exception | None = None
         self._closing = self._exhausted = self.ended = self.due = False
         self._taken_at, self._stale_samples, self._skipped_samples = time.monotonic(), 0, 0
+        self._stale_until = 0.0
         self._thread = threading.Thread(target=self._read, name=f"streamd {source.name}", daemon=True)
         self._thread.start()
 
     def take(self) -> list[Floats | Interruption]:
         if self._failure:
             raise self._failure
-        self.ended, self.due = self._exhausted, False
-        chunks, before, self._taken_at = self._ring.read(), self._taken_at, time.monotonic()
+        polled, self.ended, self.due = self._polled, self._exhausted, self._polled
+        chunks = self._ring.read() if self._ring.unread else []
+        if polled:
+            if (samples := self.source.poll() if self.crowded else None) is None:
+                self._polled = False
+                self._resume.release()
+            elif len(samples):
+                chunks.append(samples)
+        before, self._taken_at = self._taken_at, time.monotonic()
         if self._taken_at - before > MAX_BACKLOG_S:
+            self._stale_until = self._taken_at + _CATCH_UP_S
+        if self._taken_at < self._stale_until:
             self._stale_samples += sum(len(chunk) for chunk in chunks if not isinstance(chunk, Interruption))
-            return [_BACKLOG]
+            return [_BACKLOG] if self._taken_at - before > MAX_BACKLOG_S else []
         return chunks
+
+    @property
+    def wait_s(self) -> float:
+        return _POLL_S if self._polled else math.inf
 
     @property
     def overrun_samples(self) -> int:
@@ -74,6 +95,7 @@ class LiveFeed:
 
     def close(self) -> None:
         self._closing = True
+        self._resume.release()
 
     def join(self) -> None:
         self._thread.join(5)
@@ -97,6 +119,10 @@ class LiveFeed:
                     self.due = True
                     if not self._arrived.is_set():
                         self._arrived.set()
+                    if self.crowded and self._pollable and flowing:
+                        self._polled = True
+                        self._resume.acquire()
+                        read_at = time.monotonic()
                 else:
                     self._skipped_samples += len(chunk)
             self._exhausted = True

@@ -24,6 +24,7 @@ HEARTBEAT_S = 1.0
 
 _TICK_S = 0.05  # how often timers are looked at
 _NO_DATA_AFTER_S = 3.0
+_MOST_THREADED = 8  # streams
 
 _log = logging.getLogger(__name__)
 
@@ -146,6 +147,7 @@ class Daemon:
         """What the wall clock decides. An interruption goes out on the next turn, which comes at once."""
         watcher, judge, idle_s = attachment.watcher, attachment.watcher.judge, now - attachment.advanced_at
         watcher.overrun_samples = attachment.feed.overrun_samples
+        attachment.feed.crowded = len(self._attachments) > _MOST_THREADED
         watcher.explain()
         if attachment.recorder:
             attachment.recorder.tick()

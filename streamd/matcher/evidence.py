@@ -4,12 +4,13 @@ Each part holds a weighted sum of coordinates, then the sum of the weights. So t
 the sum over its movements, and that of a person the sum over their recordings.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
 from streamd.arrays import Floats, Rows
-from streamd.pareto.fit import MIN_STEPS
+from streamd.compiling import kernel
 
 
 class Part(NamedTuple):
@@ -50,13 +51,16 @@ WIDTH = SACCADES.weight + 1
 _STEPS_PER_WEIGHT = 100  # about 5 s of reading, which is the other parts' unit too
 
 
+_K, _LOG_SIGMA, _PARETO_WEIGHT = range(PARETO.first, PARETO.weight + 1)
+
+
+@kernel
 def set_pareto(evidence: Floats, fits: Rows) -> None:
     """Write a `PARETO` fit into each row. Fits do not add by movement, so they join the sums afterwards."""
-    fitted = (fits["steps"] >= MIN_STEPS) & np.isfinite(fits["k"])
-    weight = np.where(fitted, fits["steps"] / _STEPS_PER_WEIGHT, 0)
-    evidence[..., PARETO.weight] = weight
-    evidence[..., PARETO.first] = np.where(fitted, weight * fits["k"], 0)
-    evidence[..., PARETO.first + 1] = weight * np.log(np.where(fitted, fits["sigma_deg"], 1))
+    for index in range(len(fits)):
+        fit, row = fits[index], evidence[index]
+        weight = row[_PARETO_WEIGHT] = fit.steps / _STEPS_PER_WEIGHT if math.isfinite(fit.k) else 0.0
+        row[_K], row[_LOG_SIGMA] = (weight * fit.k, weight * math.log(fit.sigma_deg)) if weight else (0.0, 0.0)
 
 
 def holds_evidence(evidence: Floats) -> Rows:

@@ -46,7 +46,7 @@ class Tally:
 
     def evidence(self) -> Floats:
         evidence = self._sum.astype(np.float32)
-        set_pareto(evidence, fit_pareto(np.concatenate(self._steps)))
+        set_pareto(evidence[None], np.array([fit_pareto(np.concatenate(self._steps))]))
         return evidence
 
     def halves(self) -> Floats:

@@ -47,6 +47,13 @@ class Source(ABC):
         A live source yields several times a second, an empty array if need be, and reconnects by itself.
         """
 
+    def poll(self) -> Floats | None:
+        """Optional, for live sources: the samples that are waiting, at once, while `chunks` is not being read.
+
+        None hands back to `chunks`, as for a reconnection. A daemon with many streams prefers this to threads.
+        """
+        return None
+
     @classmethod
     def discover(cls) -> list[str]:
         """For a live scheme: the gaze sources in sight, as a user would type them."""

@@ -16,7 +16,8 @@ from streamd.sources.liblsl import load_pylsl, streams_in_sight
 from streamd.sources.options import SourceOptions
 
 _CONNECT_S = 3.0
-_PULL_S = 0.1
+_PULL_S, _MOST_PULLED = 0.1, 4096
+_NOTHING = np.empty((0, 3))
 _SILENT_S = 5.0  # a sender that hangs, or a pulled cable, raises nothing
 
 _log = logging.getLogger(__name__)
@@ -47,12 +48,18 @@ class LslSource(Source):
             yield Interruption("disconnected")
             self._inlet, complaint = None, ""
             while self._inlet is None:
-                yield np.empty((0, 3))
+                yield _NOTHING
                 try:
                     self._connect()
                 except StreamdError as error:
                     if complaint != str(error):
                         _log.warning("%s", complaint := str(error))
+
+    def poll(self) -> Floats | None:
+        silent_s = time.monotonic() - self._heard_at
+        if silent_s < _PULL_S and not self._inlet.samples_available():  # cheaper than a pull, but blind to a loss
+            return _NOTHING
+        return None if silent_s > _SILENT_S else self._pull(0.0)
 
     @classmethod
     def discover(cls) -> list[str]:
@@ -89,26 +96,32 @@ class LslSource(Source):
         except (self._lsl.util.LostError, self._lsl.util.TimeoutError):
             return False
         self.origin = "simulated" if info.desc().child_value("simulated") == "true" else "live"
-        self._inlet, self._uid, self._channel_count = inlet, info.uid(), info.channel_count()
+        self._inlet, self._uid, self._heard_at = inlet, info.uid(), time.monotonic()
+        self._values = np.empty((_MOST_PULLED, info.channel_count()), inlet.np_dtype)
+        self._columns = np.array(self._convert.columns)
         self._stream_name = info.name()  # after a loss, never drift to some other tracker
         return True
 
     def _pull_until_lost(self) -> Iterator[Floats]:
-        values, columns = np.empty((4096, self._channel_count), self._inlet.np_dtype), np.array(self._convert.columns)
-        heard_at = time.monotonic()
-        while True:
-            try:
-                _, stamps = self._inlet.pull_chunk(_PULL_S, len(values), values, min_samples=1)
-            except self._lsl.util.LostError:
-                return
-            rows = values[: len(stamps)]
-            if len(rows):
-                heard_at = time.monotonic()
-            elif time.monotonic() - heard_at > _SILENT_S:
+        while (samples := self._pull(_PULL_S)) is not None:
+            if time.monotonic() - self._heard_at > _SILENT_S:
                 if self._uid not in [info.uid() for info in self._matches()]:
                     return
-                heard_at = time.monotonic()
-            yield self._convert(rows.take(columns, axis=1), stamps)
+                self._heard_at = time.monotonic()
+            yield samples
+
+    def _pull(self, timeout_s: float) -> Floats | None:
+        """None if the stream is lost."""
+        try:
+            values, stamps = self._inlet.pull_chunk(
+                timeout_s, _MOST_PULLED, self._values, 1 if timeout_s else None, as_numpy=True
+            )
+        except self._lsl.util.LostError:
+            return None
+        if not len(stamps):
+            return _NOTHING
+        self._heard_at = time.monotonic()
+        return self._convert(values.take(self._columns, axis=1), stamps)
 
 
 def channels_of(info: Any) -> list[Channel]:

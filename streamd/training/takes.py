@@ -77,7 +77,7 @@ def summed(take: Take, evidence: Floats, spans_s: list[tuple[float, float]]) -> 
     sums, step_starts = np.zeros((len(spans_s), WIDTH), np.float32), np.r_[0, take.step_ends]
     for total, (first, last) in zip(sums, np.searchsorted(take.released_s, spans_s), strict=True):
         total[:] = evidence[first:last].sum(axis=0)
-        set_pareto(total, fit_pareto(take.steps_deg[step_starts[first] : step_starts[last]]))
+        set_pareto(total[None], np.array([fit_pareto(take.steps_deg[step_starts[first] : step_starts[last]])]))
     return sums
 
 
