@@ -25,6 +25,7 @@ def streamd() -> None:
 def main() -> None:
     # Our matrices are small: a pool of BLAS threads only spins, and takes cores from the tracker's software.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")  # its own pool keeps tens of megabytes
     log = logging.getLogger("streamd")
     log.addHandler(logging.StreamHandler())
     log.setLevel(logging.INFO)

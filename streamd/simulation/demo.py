@@ -21,7 +21,7 @@ from streamd.sources.liblsl import load_pylsl, loopback_settings
 from streamd.sources.outlet import play
 
 _PEOPLE = 16
-_OWNER_S, _STRANGER_S, _SPEED = 12.0, 10.0, 2.0
+_OWNER_S, _STRANGER_S, _SPEED = 12.0, 10.0, 3.0
 _OWNER = "simulated-1"
 
 _log = logging.getLogger(__name__)

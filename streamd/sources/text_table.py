@@ -13,6 +13,8 @@ from streamd.sources.delimited import ALIGNED, find_header, open_bytes
 from streamd.sources.options import SourceOptions
 from streamd.sources.table import TableSource
 
+_BLOCK = 1 << 19  # bytes; Arrow reads 32 ahead
+
 
 class CsvSource(TableSource):
     """Delimited text, with any common separator, plain or gzipped."""
@@ -43,7 +45,7 @@ class CsvSource(TableSource):
             with open_bytes(self.name) as file:
                 for batch in csv.open_csv(
                     codecs.EncodedFile(file, "utf-8", errors="replace"),
-                    csv.ReadOptions(use_threads=False, skip_rows=header.line, column_names=names),
+                    csv.ReadOptions(use_threads=False, block_size=_BLOCK, skip_rows=header.line, column_names=names),
                     csv.ParseOptions(delimiter=header.separator, invalid_row_handler=skip_if_blank),
                     csv.ConvertOptions(
                         include_columns=wanted,
