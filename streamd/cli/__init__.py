@@ -1,5 +1,6 @@
 """The `streamd` command: one file for each subcommand. They import the stages only when they run."""
 
+import io
 import logging
 import os
 import sys
@@ -26,6 +27,8 @@ def main() -> None:
     # Our matrices are small: a pool of BLAS threads only spins, and takes cores from the tracker's software.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")  # its own pool keeps tens of megabytes
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     log = logging.getLogger("streamd")
     log.addHandler(logging.StreamHandler())
     log.setLevel(logging.INFO)

@@ -10,6 +10,8 @@ LEASE_S = 2.0  # outlasts a blink
 SHORT_PAUSE_S = 10.0  # evidence survives a pause this long
 SMALLEST_COHORT = 6
 
+_OVERSHOOT = 0.4  # a score passes a level in a jump, which makes Wald's bound loose by at least this
+
 
 class Rules(NamedTuple):
     """Levels are log-likelihood ratios."""
@@ -18,12 +20,12 @@ class Rules(NamedTuple):
     sitting_memory_s: float = 30.0
     recent_memory_s: float = 1.5
     support_level: float = 1.0  # the recent evidence must agree this much, to accept
-    change_level: float = -0.8  # recent evidence under this means that someone else has sat down
+    change_level: float = -0.9  # recent evidence under this means that someone else has sat down
     arrival_level: float = 3.0  # recent evidence over this, against a sitting under zero, starts a new test
     reject_level: float = -5.0
     lead: float = 3.0  # over the runner-up, when identifying
     return_credit: float = 2.0  # for the person who was accepted just before a short pause or an alarm
-    foreign_margin: float = 1.8  # on a signal that the model does not know
+    foreign_margin: float = 2.3  # on a signal that the model does not know
     cohort_margin: float = 18.0  # and this too, divided by the cohort's size
     refill_s: float = 60.0  # gives back one try
     longest_stare_s: float = 15.0  # fixations alone renew a lease for this long
@@ -33,7 +35,7 @@ def rules_for(false_accept_rate: float) -> Rules:
     """Wald's bound: an impostor's likelihood ratio ever reaches 1 / rate with at most that probability."""
     if not 1e-6 <= false_accept_rate <= 0.1:
         raise StreamdError(f"The false-accept rate is {false_accept_rate:g}. Give one from 0.000001 to 0.1.")
-    return Rules(accept_level=-math.log(false_accept_rate))
+    return Rules(accept_level=-math.log(false_accept_rate) - _OVERSHOOT)
 
 
 REASONS = {

@@ -17,7 +17,7 @@ from streamd.matcher.model import Model
 from streamd.matcher.provenance import people_seen
 from streamd.parallel import on_every_core
 from streamd.pipeline.tally import MIN_WINDOW_S, whole_evidence
-from streamd.sources.manifest import Recording
+from streamd.sources.manifest import Recording, keyword
 from streamd.sources.options import NO_OPTIONS, SourceOptions
 from streamd.sources.plausibility import MIN_RATE_HZ, rate_of
 from streamd.sources.registry import read_recording
@@ -49,6 +49,9 @@ class Protocol:
     options: SourceOptions = NO_OPTIONS
 
     def __post_init__(self) -> None:
+        for name in ("task", "enrol_task"):
+            object.__setattr__(self, name, getattr(self, name) and keyword(getattr(self, name)))
+        object.__setattr__(self, "probe_sessions", tuple(map(keyword, self.probe_sessions)))
         floors = {"enrol_sessions": 1, "enrol_s": 1, "together": 2, "noise_deg": 0}
         for name, floor in (floors | {"rate_hz": MIN_RATE_HZ, "enrol_rate_hz": MIN_RATE_HZ}).items():
             if (value := getattr(self, name)) is not None and not value >= floor:

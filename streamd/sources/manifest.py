@@ -2,6 +2,7 @@
 
 import csv
 import os
+import unicodedata
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -22,6 +23,11 @@ class Recording:
     def sitting(self) -> str:
         """Its session. A recording that names none is a session of its own."""
         return self.session or str(self.path)
+
+
+def keyword(text: str) -> str:
+    """Sessions and tasks are the same however they were typed."""
+    return unicodedata.normalize("NFKC", text).casefold()
 
 
 def read_manifest(manifest: str | os.PathLike[str]) -> list[Recording]:
@@ -62,7 +68,7 @@ def read_manifest(manifest: str | os.PathLike[str]) -> list[Recording]:
             )
         if not (user and path):
             raise StreamdError(f"{where} has no {'path' if user else 'user'}. Fill it in, or delete the line.")
-        recording = Recording(user, manifest.parent / path.replace("\\", "/"), session, task)
+        recording = Recording(user, manifest.parent / path.replace("\\", "/"), keyword(session), keyword(task))
         if not os.path.isfile(recording.path):  # noqa: PTH113  (Path.is_file raises on some names)
             raise StreamdError(f"{where} names {path!r}, which does not exist. Paths are relative to the manifest.")
         if (first := recordings.setdefault(recording.path, recording)).user != user:
