@@ -1,11 +1,13 @@
 #!/bin/sh
 # Measures every figure of docs/accuracy.md, docs/decisions.md and docs/papers.md.
-# Usage: accuracy.sh DATA FOLDS OUTPUT, where FOLDS is from streamd train --keep-folds.
+# Usage: accuracy.sh DATA FOLDS OUTPUT [PREFIX], where FOLDS is from streamd train --keep-folds,
+# and PREFIX chooses the runs whose names start with it.
 set -eu
-data=$1 folds=$2 output=$3
+data=$1 folds=$2 output=$3 only=${4:-}
 
 measure() {
     name=$1 corpus=$2
+    case $name in "$only"*) ;; *) return ;; esac
     shift 2
     printf '\n== %s\n' "$name"
     streamd evaluate "$data/$corpus/manifest.csv" --output "$output/$name" "$@"
@@ -22,6 +24,10 @@ unseen sittings-later-day gazebase --continuous --probe-sessions r3s1,r3s2
 unseen sittings-dots bioeye --continuous --task dots --probe-sessions s2
 measure sittings-gazecom gazecom --continuous --enrol-sessions 3
 measure sittings-gazecom-6 gazecom --continuous --enrol-sessions 3 --together 6
+for rate in 120 75 30; do
+    unseen "sittings-rate-$rate" gazebase --continuous --probe-sessions r2s2 --rate-hz $rate
+done
+unseen sittings-noise gazebase --continuous --probe-sessions r2s2 --noise-deg 0.1
 
 unseen two-enrolments gazebase --enrol-sessions 2 --windows 5,inf
 unseen other-task bioeye --task dots --enrol-task reading --probe-sessions s2 --windows 5,inf

@@ -70,7 +70,7 @@ def _measure(recordings, folder, streams, chunk):
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,
         )
-    with on_cores(CORES[-1:]), daemon, streamd.Subscriber(endpoint, ["saccade", "quality"]) as subscriber:
+    with on_cores(CORES[-1:]), daemon, streamd.Subscriber(endpoint, types=["saccade", "quality"]) as subscriber:
         try:
             sender = spawning.Process(target=_send, args=[recordings, streams, chunk, results], daemon=True)
             sender.start()

@@ -4,6 +4,11 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from streamd.api.control import allow_client as allow_client
+    from streamd.api.control import claim as claim
+    from streamd.api.control import revoke_client as revoke_client
+    from streamd.api.control import status as status
+    from streamd.api.enrolments import audit as audit
     from streamd.api.enrolments import enroll as enroll
     from streamd.api.enrolments import enroll_manifest as enroll_manifest
     from streamd.api.enrolments import forget as forget
@@ -16,6 +21,8 @@ if TYPE_CHECKING:
     from streamd.api.recordings import Identification as Identification
     from streamd.api.recordings import identify as identify
     from streamd.api.recordings import saccades as saccades
+    from streamd.api.transfer import export_enrolments as export_enrolments
+    from streamd.api.transfer import import_enrolments as import_enrolments
     from streamd.api.watching import replay as replay
     from streamd.api.watching import run as run
     from streamd.bus.subscriber import Subscriber as Subscriber
@@ -40,11 +47,13 @@ if TYPE_CHECKING:
 
 # Imported on first use, so that `--help` and a subscriber do not pay for numba.
 _NAMES = {
-    "api.enrolments": "enroll enroll_manifest forget users",
+    "api.control": "allow_client claim revoke_client status",
+    "api.enrolments": "audit enroll enroll_manifest forget users",
     "api.export": "write_saccades",
     "api.inspection": "Inspection inspect",
     "api.live": "list_sources record",
     "api.recordings": "Identification identify saccades",
+    "api.transfer": "export_enrolments import_enrolments",
     "api.watching": "replay run",
     "bus.subscriber": "Subscriber",
     "daemon.arrivals": "StreamSettings",

@@ -1,5 +1,6 @@
 """How kernels are compiled."""
 
+import contextlib
 import logging
 import re
 import zlib
@@ -15,12 +16,17 @@ from numba.core import event
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Fused multiply-add is the only liberty taken: NaN keeps its meaning and sums keep their order.
-_OPTIONS = {"error_model": "numpy", "fastmath": {"contract"}}
+_OPTIONS: dict[str, Any] = {"error_model": "numpy", "fastmath": {"contract"}}
 
 
-def kernel(function: Function) -> Function:
+def kernel(function: Function, *liberties: str) -> Function:
     """Compile for the CPU on first use, and cache the result on disk."""
-    return cast(Function, numba.njit(cache=True, nogil=True, **_OPTIONS)(named_for_its_sources(function)))
+    compiled = numba.njit(nogil=True, **_OPTIONS | {"fastmath": _OPTIONS["fastmath"] | set(liberties)})(
+        named_for_its_sources(function)
+    )
+    with contextlib.suppress(RuntimeError):  # neither the package's folder nor the user's can be written
+        compiled.enable_caching()
+    return cast(Function, compiled)
 
 
 def named_for_its_sources(function: Function) -> Function:
@@ -45,15 +51,14 @@ def inlined(function: Function) -> Function:
     return cast(Function, numba.extending.register_jitable(forceinline=True, **_OPTIONS)(function))
 
 
-@numba.njit(cache=True, nogil=True, fastmath={"contract", "reassoc"})
-def _dot(left, right):  # type: ignore[no-untyped-def]
+def _dot(left: Any, right: Any) -> Any:
     total = left.dtype.type(0)
     for index in range(len(left)):
         total += left[index] * right[index]
     return total
 
 
-dot: Callable[[Any, Any], float] = _dot
+dot: Callable[[Any, Any], float] = kernel(_dot, "reassoc")
 """The one sum that may be reordered, so that it vectorises. BLAS costs more to call than these take."""
 
 

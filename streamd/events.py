@@ -42,6 +42,8 @@ class Event(TypedDict):
     source_time_s: float | None
     origin: Origin
     sent_unix_s: NotRequired[float]
+    run_id: NotRequired[str]
+    daemon: NotRequired[str]
     # identity and heartbeat
     state: NotRequired[State]
     user: NotRequired[str | None]

@@ -20,7 +20,7 @@ def word(state="accepted", valid_for_s=0.3, type_="heartbeat"):
 
 @pytest.fixture
 def joined(endpoint):
-    with closing(Publisher(endpoint)) as publisher, Subscriber(endpoint, ["identity"]) as subscriber:
+    with closing(Publisher(endpoint)) as publisher, Subscriber(endpoint, types=["identity"]) as subscriber:
         while not subscriber.receive(0.05):
             publisher.send(word("unknown"))
         yield publisher, subscriber

@@ -103,7 +103,7 @@ def test_a_failing_source_stops_the_daemon(accepted):
 
 
 def test_heartbeats_keep_a_subscriber_accepting(cohort, endpoint):
-    with streamd.Subscriber(endpoint, ["identity"]) as subscriber:
+    with streamd.Subscriber(endpoint, types=["identity"]) as subscriber:
         events = streamd.replay(Scripted([gaze_of(1, 10)]), speed=1.5, user="p1", store=cohort, publish=endpoint)
         daemon = threading.Thread(target=list, args=[events])
         daemon.start()

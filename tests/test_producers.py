@@ -169,7 +169,7 @@ def test_a_stream_that_comes_late_is_waited_for_and_recorded_exactly(tmp_path):
 
 def test_a_silent_stream_is_reported_as_connected_with_no_data(cohort, endpoint):
     stop = threading.Event()
-    with streamd.Subscriber(endpoint, ["heartbeat"]) as subscriber, ThreadPoolExecutor() as threads:
+    with streamd.Subscriber(endpoint, types=["heartbeat"]) as subscriber, ThreadPoolExecutor() as threads:
         threads.submit(list, streamd.run(Tracker(), store=cohort, publish=endpoint, stop=stop))
         reasons = [subscriber.receive(5)["reason"] for _ in range(5)]
         stop.set()

@@ -2,6 +2,7 @@
 
 import os
 from collections import defaultdict
+from typing import Any
 
 from streamd.enrolment.enrol import Enrolment, enrol_people
 from streamd.errors import StreamdError
@@ -9,6 +10,7 @@ from streamd.matcher.model import ModelLike, load_model
 from streamd.sources.manifest import read_manifest
 from streamd.sources.options import NO_OPTIONS, SourceOptions
 from streamd.sources.registry import SourceLike, is_live
+from streamd.store.audit import latest
 from streamd.store.database import Store, StoreFolder, User, checked_name
 
 
@@ -63,3 +65,8 @@ def forget(name: str, *, store: StoreFolder = None) -> None:
     """Erase someone's gaze and templates. A running daemon stops accepting them."""
     with Store(store) as opened:
         opened.forget(checked_name(name))
+
+
+def audit(last: int = 50, *, store: StoreFolder = None) -> list[dict[str, Any]]:
+    """The audit log's latest entries, oldest first: `unix_s`, `action`, `user`, `stream` and `detail`."""
+    return [entry._asdict() for entry in latest(Store(store).folder, last)]

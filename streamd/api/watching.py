@@ -1,7 +1,6 @@
 """The daemon, on live sources or on recordings."""
 
 import math
-import os
 import threading
 import time
 from collections.abc import Callable, Collection, Generator, Iterator, Sequence
@@ -11,11 +10,16 @@ from pathlib import Path
 from typing import cast
 from urllib.parse import quote
 
+from streamd.bus.control import ControlServer
 from streamd.bus.endpoint import default_endpoint
+from streamd.bus.keys import PathLike
 from streamd.bus.publisher import JOINING_S, Publisher
 from streamd.daemon.arrivals import Arrivals, StreamSettings
-from streamd.daemon.loop import Daemon
+from streamd.daemon.auditor import Auditor
+from streamd.daemon.loop import Daemon, Service
+from streamd.daemon.requests import Requests
 from streamd.daemon.roster import Roster
+from streamd.daemon.systemd import Watchdog
 from streamd.daemon.unpaced import rush
 from streamd.daemon.warmup import warm_up
 from streamd.decision.rules import FALSE_ACCEPT_RATE, rules_for
@@ -36,7 +40,9 @@ def run(
     *sources: SourceLike | StreamSettings,
     user: str | None = None,
     publish: str | None = None,
-    record: str | os.PathLike[str] | None = None,
+    keys: PathLike = None,
+    record: PathLike = None,
+    metrics: int | None = None,
     types: Collection[str] = ("identity",),
     false_accept_rate: float = FALSE_ACCEPT_RATE,
     store: StoreFolder = None,
@@ -47,11 +53,26 @@ def run(
     """Verify `user` on each source, or identify among everyone, until the sources end or `stop` is set.
 
     Publishes every event on `publish` (by default the default endpoint), and gives those of `types`.
-    `record` is a CSV file to save the one stream in, or a folder for a file each.
+    `record` is a CSV file to save the one stream in, or a folder for a file each. `keys` is the folder of keys for
+    a TCP endpoint, and `metrics` a loopback port for Prometheus.
     The daemon runs only while it is iterated: do slow work in a `Subscriber`.
     """
-    endpoint = publish or default_endpoint()
-    return _start(sources, 1.0, user, endpoint, types, false_accept_rate, store, model, options, stop, record)
+    wanted, endpoint = _settle(sources, user, options), publish or default_endpoint()
+    settings = _watching(false_accept_rate, types, TYPES)
+    recording = _recording(Path(record), wanted) if record else None
+    with ExitStack() as stack:
+        enrolments = stack.enter_context(_store_for(wanted, store))
+        publisher = stack.enter_context(closing(Publisher(endpoint, keys)))
+        control = stack.enter_context(closing(ControlServer(endpoint, keys)))
+        roster, arrivals = _prepare(stack, enrolments, model, wanted, 1.0)
+        auditor = stack.enter_context(closing(Auditor(enrolments.folder)))
+        services: list[Service] = [Requests(control, roster, publisher.run_id), auditor, Watchdog()]
+        if metrics is not None:
+            from streamd.daemon.metrics import Metrics
+
+            services.append(stack.enter_context(closing(Metrics(metrics))))
+        arrivals.open()
+        return _start(stack, Daemon(roster, settings, publisher, arrivals, recording, services), types, stop)
 
 
 def replay(
@@ -59,6 +80,7 @@ def replay(
     speed: float = math.inf,
     user: str | None = None,
     publish: str | None = None,
+    keys: PathLike = None,
     types: Collection[str] = ("identity",),
     false_accept_rate: float = FALSE_ACCEPT_RATE,
     store: StoreFolder = None,
@@ -69,45 +91,48 @@ def replay(
     """As `run`, on recordings at `speed` times real time. It publishes only if given an endpoint."""
     for each in recordings:
         refuse_live(each.source if isinstance(each, StreamSettings) else each)
-    return _start(recordings, speed, user, publish, types, false_accept_rate, store, model, options, stop)
-
-
-def _start(
-    sources: Sequence[SourceLike | StreamSettings],
-    speed: float,
-    user: str | None,
-    endpoint: str | None,
-    types: Collection[str],
-    false_accept_rate: float,
-    store: StoreFolder,
-    model: ModelLike,
-    options: SourceOptions,
-    stop: threading.Event | None,
-    record: str | os.PathLike[str] | None = None,
-) -> Events:
-    """Sets everything up now, so that a mistake is raised by the call and not by the first event."""
-    check_types(types)
-    settings = WatchSettings(None, rules_for(false_accept_rate), TYPES if endpoint else types)
-    wanted = _settle(sources, user, options)
-    recording = _recording(Path(record), wanted) if record else None
+    wanted, settings = (
+        _settle(recordings, user, options),
+        _watching(false_accept_rate, types, TYPES if publish else types),
+    )
     with ExitStack() as stack:
-        enrolments = stack.enter_context(Store(store))
-        for claim in {each.user for each in wanted}:
-            if claim is not None and not enrolments.holds(claim):
-                raise enrolments.unknown_user(claim)
-        if speed == math.inf and not endpoint:
+        enrolments = stack.enter_context(_store_for(wanted, store))
+        if speed == math.inf and not publish:
             return rush(wanted, load_gallery(enrolments, load_model(model)), settings, stop)
-        publisher = stack.enter_context(closing(Publisher(endpoint))) if endpoint else None
-        joined_at = time.monotonic() + (JOINING_S if publisher else 0)
-        roster = stack.enter_context(Roster(enrolments, load_model(model)))
-        warm_up(roster.model)
-        time.sleep(max(joined_at - time.monotonic(), 0))
-        arrivals = stack.enter_context(closing(Arrivals(wanted, speed)))
+        publisher = stack.enter_context(closing(Publisher(publish, keys))) if publish else None
+        roster, arrivals = _prepare(stack, enrolments, model, wanted, speed)
         arrivals.open()
-        watching = stack.enter_context(
-            closing(Daemon(roster, settings, publisher, arrivals, recording).watch(stop or threading.Event()))
-        )
-        events = _holding(stack.pop_all(), (event for event in watching if event["type"] in types))
+        return _start(stack, Daemon(roster, settings, publisher, arrivals, None, ()), types, stop)
+
+
+def _watching(false_accept_rate: float, given: Collection[str], built: Collection[str]) -> WatchSettings:
+    check_types(given)
+    return WatchSettings(None, rules_for(false_accept_rate), built)
+
+
+def _store_for(wanted: list[StreamSettings], folder: StoreFolder) -> Store:
+    with Store(folder) as store:
+        for claim in {each.user for each in wanted}:
+            if claim is not None and not store.holds(claim):
+                raise store.unknown_user(claim)
+    return store
+
+
+def _prepare(
+    stack: ExitStack, store: Store, model: ModelLike, wanted: list[StreamSettings], speed: float
+) -> tuple[Roster, Arrivals]:
+    """All that is slow, before any stream is opened."""
+    joined_at = time.monotonic() + JOINING_S
+    roster = stack.enter_context(Roster(store, load_model(model), {each.user for each in wanted}))
+    warm_up(roster.model)
+    time.sleep(max(joined_at - time.monotonic(), 0))
+    return roster, stack.enter_context(closing(Arrivals(wanted, speed)))
+
+
+def _start(stack: ExitStack, daemon: Daemon, types: Collection[str], stop: threading.Event | None) -> Events:
+    """Hand `stack` over to the events. It is set up already, so a mistake is raised by the call, not by an event."""
+    watching = stack.enter_context(closing(daemon.watch(stop or threading.Event())))
+    events = _holding(stack.pop_all(), (event for event in watching if event["type"] in types))
     next(events)
     return cast(Events, events)
 

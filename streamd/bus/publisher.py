@@ -1,53 +1,45 @@
 """The daemon's end of the bus."""
 
-import fcntl
-import os
+import secrets
 import time
 from contextlib import ExitStack
 
 import msgpack
 import zmq
 
-from streamd.bus.endpoint import socket_path
-from streamd.errors import StreamdError
+from streamd.bus.keys import Keys, PathLike
+from streamd.bus.server import bind
 from streamd.events import Event
 
 JOINING_S = 0.3  # subscribers that were waiting retry every 100 ms, and miss whatever is sent before
-_QUEUED_EVENTS = 100_000  # per subscriber; a slower one loses events, and never delays the daemon
+_QUEUED_EVENTS = 10_000  # per subscriber; a slower one loses events, and never delays the daemon
 
 
 class Publisher:
     """Binds `endpoint`, unless another daemon holds it."""
 
-    def __init__(self, endpoint: str) -> None:
-        path = socket_path(endpoint)
-        # Binding would silently delete whatever is at the path, a live daemon's socket included.
-        if path.exists() and not path.is_socket():
-            raise StreamdError(f"{path} exists and is not a socket. Publish on another path.")
+    def __init__(self, endpoint: str, keys: PathLike = None) -> None:
         with ExitStack() as stack:
-            try:
-                lock = os.open(f"{path}.lock", os.O_CREAT | os.O_RDWR | os.O_NOFOLLOW, 0o600)
-                stack.callback(os.close, lock)
-                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                self._socket = stack.enter_context(stack.enter_context(zmq.Context()).socket(zmq.PUB))
-                self._socket.sndhwm, self._socket.linger = _QUEUED_EVENTS, 1000
-                self._socket.bind(endpoint)
-                path.chmod(0o600)
-            except BlockingIOError:
-                raise StreamdError(
-                    f"Another streamd is publishing on {endpoint}. Stop it, or add --publish ipc://ANOTHER_PATH."
-                ) from None
-            except (OSError, zmq.ZMQError) as error:
-                raise StreamdError(
-                    f"Cannot publish on {endpoint} ({error.strerror}). Choose a folder that you can write to."
-                ) from error
+            # To a subscriber XPUB is PUB, but it tells us when one arrives.
+            self._socket = bind(
+                stack, zmq.XPUB, endpoint, Keys(keys), sndhwm=_QUEUED_EVENTS, linger=1000, xpub_verbose=1
+            )
             self._resources = stack.pop_all()
-        self._pack = msgpack.Packer(unicode_errors="replace").pack
+        self._pack, self.run_id = msgpack.Packer(unicode_errors="replace").pack, secrets.token_hex(8)
 
     def send(self, event: Event) -> None:
         topic = f"{event['type']}.{event['stream']}".encode(errors="replace")
         self._socket.send(topic, zmq.SNDMORE)
-        self._socket.send(self._pack({**event, "sent_unix_s": time.time()}))
+        self._socket.send(self._pack({**event, "run_id": self.run_id, "sent_unix_s": time.time()}))
+
+    def newcomers(self) -> bool:
+        """Whether anyone has subscribed since the last call."""
+        subscribed = False
+        for _ in range(100):
+            if not self._socket.poll(0):
+                break
+            subscribed |= self._socket.recv()[:1] == b"\1"
+        return subscribed
 
     def close(self) -> None:
         self._resources.close()

@@ -1,7 +1,6 @@
 """The `streamd` command: one file for each subcommand. They import the stages only when they run."""
 
 import io
-import logging
 import os
 import sys
 from importlib import import_module
@@ -9,9 +8,13 @@ from importlib import import_module
 import click
 
 from streamd.cli.config import everywhere
+from streamd.cli.logs import start_log
 from streamd.errors import StreamdError
 
-_COMMANDS = "demo enroll evaluate forget identify inspect play record replay run saccades sources subscribe train users"
+_COMMANDS = (
+    "audit claim demo enroll evaluate export forget identify import_ inspect keys play record replay run saccades "
+    "sources status subscribe train users"
+)
 
 
 @click.group(
@@ -29,10 +32,9 @@ def main() -> None:
     os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")  # its own pool keeps tens of megabytes
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
-    log = logging.getLogger("streamd")
-    log.addHandler(logging.StreamHandler())
-    log.setLevel(logging.INFO)
+    log = start_log()
     try:
         streamd(prog_name="streamd")
     except StreamdError as error:
-        sys.exit(f"Error: {error}")
+        log.error("Error: %s", error)
+        sys.exit(1)

@@ -1,20 +1,34 @@
-"""`--config` and `--device`, which every command takes."""
+"""Settings that every command takes: from flags, else the environment, else the `--config` file."""
 
 import difflib
+import itertools
 import tomllib
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import click
+from click.core import ParameterSource
 
 import streamd
+from streamd.cli.logs import format_log
 from streamd.errors import StreamdError, listed
 from streamd.sources.options import SourceOptions
 
-_SOURCE_KEYS = tuple(SourceOptions.__dataclass_fields__)
+_SOURCE_KEYS = tuple(name for name in SourceOptions.__dataclass_fields__ if name not in ("connect", "key"))
 _STREAM_KEYS = ("source", "user", *_SOURCE_KEYS)
-_KEYS = ("store", "model", "publish", "user", "false_accept_rate", "device", "streams", *_SOURCE_KEYS)
+_PATH_KEYS = ("store", "model", "keys", "key", "record")
+_KEYS = (
+    *_PATH_KEYS,
+    "publish",
+    "connect",
+    "user",
+    "false_accept_rate",
+    "device",
+    "metrics",
+    "log_format",
+    *_SOURCE_KEYS,
+)
 
 
 def everywhere(command: click.Command) -> click.Command:
@@ -28,7 +42,18 @@ def everywhere(command: click.Command) -> click.Command:
         callback=lambda _, __, name: streamd.set_device(name) if name else None,
         help="Where to fit the plant. [default: auto]",
     )
-    return device(config(command))
+    log_format = click.option(
+        "--log-format",
+        type=click.Choice(["text", "json"]),
+        expose_value=False,
+        callback=lambda _, __, name: format_log(name),
+        help="Of standard error. [default: text]",
+    )
+    for option in device(log_format(config(command))).params:
+        # A replay must not speak for the daemon.
+        if option.name in (*_KEYS, "config") and (option.name != "publish" or command.name == "run"):
+            option.envvar = [f"STREAMD_{option.name.upper()}", *["STREAMD_PUBLISH"] * (option.name == "connect")]
+    return command
 
 
 def configured_streams(sources: Sequence[str]) -> "list[str | streamd.StreamSettings]":
@@ -41,7 +66,7 @@ def configured_streams(sources: Sequence[str]) -> "list[str | streamd.StreamSett
         values = {
             key: options[key].type_cast_value(context, text)
             for key, text in stream.items()
-            if context.get_parameter_source(key) != click.core.ParameterSource.COMMANDLINE
+            if context.get_parameter_source(key) not in (ParameterSource.COMMANDLINE, ParameterSource.ENVIRONMENT)
         }
         streams[source] = streamd.StreamSettings(source, values.pop("user", None), SourceOptions(**values))
     return [streams.get(source, source) for source in sources or streams]
@@ -60,12 +85,26 @@ def _load(context: click.Context, _: click.Parameter, name: str | None) -> None:
     context.meta["streams"] = streams = [_as_typed(name, each, _STREAM_KEYS) for each in streams]
     if len({each["source"] for each in streams}) < len(streams):
         raise StreamdError(f"{name} lists one source twice. Delete one of its [[streams]].")
-    defaults = _as_typed(name, settings, _KEYS)
-    for key in {"store", "model"} & defaults.keys():
+    defaults: dict[str, Any] = _as_typed(name, settings, _KEYS)
+    _check(context, name, [defaults, *streams])
+    for key in defaults.keys() & _PATH_KEYS:
         defaults[key] = str(Path(name).parent / Path(defaults[key]).expanduser())
-    if "publish" in defaults and context.command.name != "run":  # a replay must not speak for the daemon
-        defaults["connect"] = defaults.pop("publish")
+    if "publish" in defaults and context.command.name != "run":
+        defaults.setdefault("connect", defaults.pop("publish"))
+    for option in context.command.params:
+        if option.multiple and option.name in defaults:
+            defaults[option.name] = [defaults[option.name]]
     context.default_map = defaults
+
+
+def _check(context: click.Context, name: str, tables: list[dict[str, str]]) -> None:
+    """Every value, whether or not this command uses it."""
+    run = cast(click.Group, context.find_root().command).commands["run"]
+    for table, option in itertools.product(tables, run.params):
+        try:
+            option.type_cast_value(context, table.get(option.name or ""))
+        except click.BadParameter as error:
+            raise StreamdError(f"In {name}, {option.name} is wrong: {error.message}") from error
 
 
 def _as_typed(name: str, table: dict[str, Any], keys: Sequence[str]) -> dict[str, str]:

@@ -13,6 +13,7 @@ from streamd.errors import printable
 @click.option("--seconds", default=10.0, show_default=True, help="How long to read a live source.")
 @click.option("--plot", metavar="FILE", help="Draw the trace, its saccades and plant fits: .png, .svg or .pdf.")
 @options.model
+@options.connecting
 @options.as_json
 @options.sources
 def command(sources: tuple[str, ...], as_json: bool, **settings: Any) -> None:

@@ -49,9 +49,21 @@ false_accept_rate = click.option(
     show_default=True,
     help="The chance that an impostor's sitting is ever accepted.",
 )
+keys = click.option("--keys", metavar="DIR", help="The daemon's keys, for TCP. [default: your configuration folder]")
+key = click.option("--key", metavar="FILE", help="This client's key, for TCP. [default: the local one]")
+connecting = _together(
+    click.option("--connect", metavar="ENDPOINT", help="A daemon's. [default: where run publishes]"), key
+)
+enrolling = _together(
+    click.option("--replace", is_flag=True, help="Discard their earlier recordings. [default: add to them]"),
+    click.option("--force", is_flag=True, help="Enrol even gaze that looks like two people's."),
+    store,
+    model,
+)
 deciding = _together(
     click.option("--user", metavar="NAME", help="Verify this claim. [default: identify among everyone]"),
     false_accept_rate,
+    keys,
     store,
     model,
 )
@@ -83,7 +95,7 @@ def sources(command: Command) -> Command:
 
     @functools.wraps(command)
     def with_options(**arguments: Any) -> Any:
-        described = {name: arguments.pop(name) for name in SourceOptions.__dataclass_fields__}
+        described = {name: arguments.pop(name) for name in SourceOptions.__dataclass_fields__ if name in arguments}
         return command(options=SourceOptions(**described), **arguments)
 
     return _describing(with_options)

@@ -6,8 +6,10 @@ import threading
 from collections.abc import Callable, Iterable
 from typing import TypeVar
 
+import click
 import orjson
 
+import streamd
 from streamd.errors import printable
 from streamd.events import Event
 
@@ -46,3 +48,15 @@ def stop_on_signals(stop: threading.Event) -> None:
     for number in (signal.SIGINT, signal.SIGTERM):
         # From another thread, since the handler may have interrupted the very holder of the event's lock.
         signal.signal(number, lambda *_: threading.Thread(target=stop.set).start())
+
+
+def show_enrolments(enrolments: "list[streamd.Enrolment]", as_json: bool) -> None:
+    show(enrolments, as_json, _describe_enrolment)
+    for enrolment in enrolments:
+        for warning in enrolment.warnings:
+            click.echo(f"Warning: {printable(enrolment.user)}: {warning}", err=True)
+
+
+def _describe_enrolment(held: "streamd.Enrolment") -> str:
+    recordings = f"{held.recordings} recording{'s' * (held.recordings != 1)}"
+    return f"Enrolled {printable(held.user)}: {held.saccades} saccades in {held.duration_s:.0f} s, from {recordings}."

@@ -13,6 +13,7 @@ from streamd.cli.output import show, stop_on_signals
 @click.argument("source")
 @click.argument("file")
 @click.option("--seconds", default=math.inf, help="Stop after this long. [default: at Ctrl-C]")
+@options.connecting
 @options.as_json
 @options.sources
 def command(source: str, file: str, as_json: bool, **settings: Any) -> None:

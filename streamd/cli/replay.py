@@ -13,7 +13,7 @@ from streamd.cli.output import describe_event, show, stop_on_signals
 @click.command("replay")
 @click.argument("files", metavar="FILE...", nargs=-1, required=True)
 @click.option("--speed", type=options.speed, metavar="N|max", help="Times real time. [default: max; 1 with --publish]")
-@click.option("--publish", metavar="ENDPOINT", help="Also publish on ipc://PATH.")
+@click.option("--publish", metavar="ENDPOINT", help="Also publish on ipc://PATH or tcp://HOST:PORT.")
 @options.deciding
 @options.types("identity")
 @options.as_json

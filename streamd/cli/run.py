@@ -1,3 +1,4 @@
+import logging
 import threading
 from contextlib import closing
 from typing import Any
@@ -12,8 +13,9 @@ from streamd.cli.output import describe_event, show, stop_on_signals
 
 @click.command("run")
 @click.argument("sources", metavar="[SOURCE]...", nargs=-1)
-@click.option("--publish", metavar="ENDPOINT", help="ipc://PATH. [default: a socket in a folder of yours alone]")
+@click.option("--publish", metavar="ENDPOINT", help="ipc://PATH or tcp://HOST:PORT. [default: a socket of yours alone]")
 @click.option("--record", metavar="PATH", help="Save the stream in a new CSV file, or each stream in a folder.")
+@click.option("--metrics", type=int, metavar="PORT", help="Serve Prometheus metrics on this loopback port.")
 @options.deciding
 @options.as_json
 @options.sources
@@ -26,5 +28,5 @@ def command(sources: tuple[str, ...], as_json: bool, **settings: Any) -> None:
     stop = threading.Event()
     with closing(streamd.run(*configured_streams(sources), stop=stop, **settings)) as events:
         stop_on_signals(stop)
-        click.echo("Watching. Follow it with streamd subscribe; stop it with Ctrl-C.", err=True)
+        logging.getLogger(__name__).info("Watching. Follow it with streamd subscribe; stop it with Ctrl-C.")
         show(events, as_json, describe_event, live=True)

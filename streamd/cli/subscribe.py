@@ -10,19 +10,29 @@ from streamd.events import TYPES, Event
 
 
 @click.command("subscribe")
-@click.option("--connect", metavar="ENDPOINT", help="ipc://PATH. [default: where run publishes]")
+@click.option(
+    "--connect", metavar="ENDPOINT", multiple=True, help="Repeat it for several. [default: where run publishes]"
+)
+@click.option("--key", metavar="FILE", multiple=True, help="For TCP: one for all, or one for each --connect.")
 @options.types("identity; all with --json")
 @options.as_json
-def command(connect: str | None, types: tuple[str, ...], as_json: bool) -> None:
+def command(connect: tuple[str, ...], key: tuple[str, ...], types: tuple[str, ...], as_json: bool) -> None:
     """Print a daemon's events."""
-    stop = threading.Event()
+    if len(key) > 1 and len(key) != len(connect):
+        raise click.UsageError("Give one --key, or one for each --connect.")
+    stop, endpoints = threading.Event(), zip(connect, key, strict=True) if len(key) > 1 else connect
 
     def events() -> Iterator[Event]:
         while not stop.is_set():
             if event := subscriber.receive(0.1):
                 yield event
 
-    with streamd.Subscriber(connect, types or (TYPES if as_json else ["identity"])) as subscriber:
+    def describe(event: Event) -> str:
+        return f"{event['daemon']}  " * (len(connect) > 1) + describe_event(event)
+
+    with streamd.Subscriber(
+        *endpoints, key=key[0] if key else None, types=types or (TYPES if as_json else ["identity"])
+    ) as subscriber:
         stop_on_signals(stop)
-        click.echo(f"Listening on {subscriber.endpoint}. Events come once streamd run publishes there.", err=True)
-        show(events(), as_json, describe_event, live=True)
+        click.echo(f"Listening on {', '.join(subscriber.endpoints)}.", err=True)
+        show(events(), as_json, describe, live=True)

@@ -1,6 +1,7 @@
 """Opens live sources in threads of their own, so that one that is absent or broken delays no other."""
 
 import logging
+import math
 import threading
 from collections import deque
 from collections.abc import Sequence
@@ -35,8 +36,10 @@ class Arrivals:
         self.arrived, self._closing = threading.Event(), threading.Event()
         self._speed, self._known = speed, {each.source for each in wanted}
         self._failures: dict[SourceLike, StreamdError] = {}
+        self._opened = False
         self._threads: list[threading.Thread] = []
-        self._wanted, self._alone = wanted, len(wanted) == 1 and not is_wildcard(wanted[0].source)
+        self._patient = any(is_wildcard(each.source) or each.options.wait_s == math.inf for each in wanted)
+        self._wanted, self._alone = wanted, len(wanted) == 1 and not self._patient
 
     def open(self) -> None:
         """Returns once something is open or being looked for. If nothing can be, raises the first reason."""
@@ -45,7 +48,7 @@ class Arrivals:
                 self._open(settings)
             else:
                 self._start(settings)
-        while not (self.ready or any(is_wildcard(each.source) for each in self._wanted)):
+        while not (self.ready or self._patient):
             if len(self._failures) == len(self._wanted):
                 raise next(iter(self._failures.values()))
             self.arrived.wait(0.05)
@@ -73,6 +76,7 @@ class Arrivals:
         source = open_source(settings.source, settings.options)
         feed = LiveFeed(source, self.arrived) if source.live else RecordedFeed(source, self._speed)
         self.ready.append((settings, feed))
+        self._opened = True
         self.arrived.set()
         if self._closing.is_set():
             self.close()
@@ -88,9 +92,8 @@ class Arrivals:
             try:
                 return self._open(settings)
             except Exception as error:
-                if str(self._failures.get(settings.source)) != str(error) and len(self._failures) + 1 < len(
-                    self._known
-                ):
+                fatal = not (self._patient or self._opened) and len(self._failures) + 1 >= len(self._wanted)
+                if not fatal and str(self._failures.get(settings.source)) != str(error):
                     _log.warning("%s Still trying.", error)
                 self._failures[settings.source], delay_s = StreamdError(error), _RETRY_S
 

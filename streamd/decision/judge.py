@@ -122,6 +122,14 @@ class Judge:
         if self._test["state"] != UNKNOWN:
             self._test["owner"], self.reason = gallery.positions.get(subject or "", NOBODY), reason
 
+    def claim(self, user: str | None, t: float) -> Verdict:
+        """Verify someone else, on new evidence. The tries used so far still count."""
+        list(self.interrupt(t, "claim_changed"))
+        self._claim, self._test["score"] = user, math.nan
+        self._adopt(self.gallery)
+        self.reason = "claim_changed" if self.reason == "gathering_evidence" else self.reason
+        return self.verdict(t)
+
     def _adopt(self, gallery: Gallery) -> None:
         self.gallery, templates = gallery, gallery.templates
         if self._claim is not None:

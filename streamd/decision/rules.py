@@ -56,6 +56,7 @@ REASONS = {
     "disconnected": "The connection to the source was lost.",
     "overrun": "Samples were lost because the buffer was full.",
     "backlog": "The daemon fell behind the stream.",
+    "claim_changed": "The stream is now verified as someone else.",
     "source_failed": "The source gave an error. The daemon's log has it.",
     "stream_ended": "The stream has ended.",
     "stopped": "The daemon has stopped.",

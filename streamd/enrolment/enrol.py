@@ -76,6 +76,7 @@ def enrol_people(
                     yield NewRecording(user, each.source, spool.read(size), *measures)
 
         store.add(recordings(), replace)
+    store.note("replaced" if replace else "enrolled", people)
 
     gallery, enrolments = load_gallery(store, model), []
     for held in store.users():

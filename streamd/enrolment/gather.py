@@ -7,12 +7,13 @@ import numpy as np
 from tqdm import tqdm
 
 from streamd.arrays import Floats
+from streamd.decision.judge import PAUSES
 from streamd.errors import StreamdError
 from streamd.matcher.evidence import SACCADES
 from streamd.matcher.model import Model
 from streamd.pipeline.core import Pipeline
 from streamd.pipeline.tally import Tally, whole_tally
-from streamd.sources.base import PAUSE, Interruption, Source
+from streamd.sources.base import Interruption, Source
 from streamd.sources.registry import samples_of
 from streamd.store.database import pack_gaze, unpack_gaze
 
@@ -58,7 +59,7 @@ def _until_enough(model: Model, source: Source) -> list[Floats]:
     with tqdm(desc=f"Enrolling from {source.name}", total=ENOUGH_SACCADES, unit=" saccades") as progress:
         for chunk in source.chunks():
             if isinstance(chunk, Interruption):
-                if chunk == PAUSE:
+                if chunk.reason in PAUSES:
                     continue
                 break
             chunks.append(chunk)

@@ -77,6 +77,9 @@ class Watcher:
         if gallery is not self.judge.gallery:
             self._announce(self.judge.use(gallery, self._t))
 
+    def claim(self, user: str | None) -> None:
+        self._announce([self.judge.claim(user, self._t)])
+
     def explain(self) -> None:
         """Log, once, why this stream cannot be accepted, where only its operator can change that."""
         reason = self.judge.reason

@@ -61,7 +61,7 @@ def demonstrate() -> Iterator[Event]:
 
 def _watch(gaze: ArraySource, folder: str) -> Iterator[Event]:
     endpoint, stop = f"ipc://{folder}/events", threading.Event()
-    with Subscriber(endpoint, ["identity"]) as subscriber, ThreadPoolExecutor(2) as threads:
+    with Subscriber(endpoint, types=["identity"]) as subscriber, ThreadPoolExecutor(2) as threads:
         try:
             player = threads.submit(play, gaze, "demo", speed=_SPEED, stop=stop)
             daemon = threads.submit(deque, run("lsl:demo", user=_OWNER, publish=endpoint, store=folder, stop=stop), 0)

@@ -101,6 +101,11 @@ class Converter:
                 self._unchecked = None if judged else self._unchecked[-_CHECKED_LIVE // 2 :]
         return samples
 
+    def trust_as(self, earlier: "Converter") -> None:
+        """After a reconnection. If the units were right before, whatever is wrong now is a passing fault."""
+        if earlier._unchecked is None:
+            self._unchecked = None
+
     def restart(self) -> None:
         """At a new block, which may have other eyes and another resolution."""
         self._state["preferred_t"] = -math.inf

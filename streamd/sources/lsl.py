@@ -32,6 +32,8 @@ class LslSource(Source):
         self.name, self._options, self._lsl = typed, options, load_pylsl()
         self._stream_name = typed.partition(":")[2]
         self._inlet: Any = None
+        self._convert: Converter
+        self._uid = ""
         wait_s = options.patience_s
         deadline = time.monotonic() + wait_s
         while not self._connect():
@@ -88,9 +90,12 @@ class LslSource(Source):
         try:
             info = inlet.info(_CONNECT_S)
             precise = np.dtype(inlet.np_dtype).itemsize == 8
+            earlier = self._convert if self._uid else None
             self._convert = Converter(
                 self.name, channels_of(info), self._options, stamped=True, precise=precise, live=True
             )
+            if earlier:
+                self._convert.trust_as(earlier)
             self.description = self._convert.description
             inlet.open_stream(_CONNECT_S)
         except (self._lsl.util.LostError, self._lsl.util.TimeoutError):

@@ -25,6 +25,9 @@ class SourceOptions:
     distance_mm: float | None = None
     stream: str | None = None
     """The name of the gaze stream, in an XDF file."""
+    connect: str | None = None
+    key: str | None = None
+    """These two are for the source `daemon`: its endpoint, and for TCP the key file."""
     wait_s: float | None = None
     """How long to wait for a live source to appear. By default 20 s."""
 
