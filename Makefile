@@ -25,5 +25,5 @@ bench: .venv/installed
 	touch $@
 
 .venv/installed-dev: .venv/installed
-	$(BIN)/pip install --quiet --editable '.[dev]' --editable plugins/eyelink
+	$(BIN)/pip install --quiet --editable '.[dev]' --editable plugins/eyelink --editable plugins/screen-lock
 	touch $@

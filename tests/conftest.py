@@ -19,8 +19,16 @@ def _isolated(tmp_path_factory):
     """LSL stays on loopback, in child processes too, and no default path is the user's own."""
     home = tmp_path_factory.mktemp("home")
     (home / "lsl_api.cfg").write_text(loopback_settings(uuid.uuid4().hex))
+    for name in set(os.environ) - {"STREAMD_DATA", "STREAMD_REQUIRE_ALL"}:
+        if name.startswith("STREAMD_"):
+            del os.environ[name]
     with tempfile.TemporaryDirectory() as runtime:  # short enough for a socket's path
-        os.environ.update(LSLAPICFG=str(home / "lsl_api.cfg"), XDG_DATA_HOME=str(home), XDG_RUNTIME_DIR=runtime)
+        os.environ.update(
+            LSLAPICFG=str(home / "lsl_api.cfg"),
+            XDG_DATA_HOME=str(home),
+            XDG_CONFIG_HOME=str(home),
+            XDG_RUNTIME_DIR=runtime,
+        )
         yield
 
 

@@ -1,10 +1,11 @@
 import json
 import os
 import queue
+import socket
 import subprocess
 import sys
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import numpy as np
@@ -113,3 +114,12 @@ def as_asc(blocks, eyes=("LEFT",)):
             lines.append(f"{1000 * t:.0f}{eye * len(eyes)}\t...")
         lines.append("END\t0 \tSAMPLES\tEVENTS\tRES\t  40.00\t  40.00")
     return "\n".join([*lines, ""]).encode()
+
+
+def free_port():
+    """With the next one free too, for the control socket."""
+    while True:
+        with socket.socket() as first, socket.socket() as second, suppress(OSError, OverflowError):
+            first.bind(("127.0.0.1", 0))
+            second.bind(("127.0.0.1", first.getsockname()[1] + 1))
+            return first.getsockname()[1]

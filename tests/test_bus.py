@@ -35,7 +35,11 @@ def test_plain_pyzmq_reads_a_topic_and_a_map(endpoint):
             publisher.send(word(type_="identity"))
         topic, body = socket.recv_multipart()
     assert topic == b"identity.desk"
-    assert msgpack.unpackb(body) == {**word(type_="identity"), "sent_unix_s": pytest.approx(time.time(), abs=30)}
+    assert msgpack.unpackb(body) == {
+        **word(type_="identity"),
+        "run_id": publisher.run_id,
+        "sent_unix_s": pytest.approx(time.time(), abs=30),
+    }
 
 
 def test_the_subscriber_turns_unknown_when_the_lease_is_not_renewed(joined):
@@ -89,6 +93,7 @@ def test_a_file_in_the_sockets_place_is_kept(endpoint):
     assert path.read_text() == "notes"
 
 
-def test_an_unauthenticated_transport_is_refused():
+@pytest.mark.parametrize("endpoint", ["ipc://@abstract", "udp://127.0.0.1:5599", "127.0.0.1:5599"])
+def test_an_endpoint_that_cannot_be_protected_is_refused(endpoint):
     with pytest.raises(StreamdError, match="ipc://PATH"):
-        Publisher("tcp://127.0.0.1:5599")
+        Publisher(endpoint)

@@ -26,7 +26,9 @@ class Connection:
             for option, text in zip((zmq.CURVE_SERVERKEY, zmq.CURVE_PUBLICKEY, zmq.CURVE_SECRETKEY), own, strict=True):
                 self.socket.setsockopt_string(option, text)
         watched = _REFUSED | _FAILED | zmq.EVENT_HANDSHAKE_SUCCEEDED | zmq.EVENT_DISCONNECTED
-        self.monitor: zmq.Socket[bytes] = self.socket.get_monitor_socket(watched, f"inproc://streamd-monitor-{id(self)}-{self.socket.FD}")
+        self.monitor: zmq.Socket[bytes] = self.socket.get_monitor_socket(
+            watched, f"inproc://streamd-monitor-{id(self)}-{self.socket.FD}"
+        )
         self.socket.connect(endpoint)
 
     def check(self) -> None:

@@ -4,7 +4,7 @@ import os
 import sqlite3
 import stat
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from streamd.errors import StreamdError
@@ -71,6 +71,9 @@ class DatabaseFile:
             self._inode, self.openings = status.st_ino, self.openings + 1
             self._connection.execute("PRAGMA foreign_keys = ON")
             self._connection.execute("PRAGMA secure_delete = ON")  # deleted rows are overwritten
+            if self._format(self._connection) and status.st_mode & 0o077:  # ours, and open to others after a copy
+                with suppress(OSError):
+                    self.path.chmod(0o600)
         return self._connection
 
     def _check_private(self, status: os.stat_result) -> None:
@@ -82,8 +85,6 @@ class DatabaseFile:
             raise StreamdError(
                 f"Another user could have changed {self.path}. If it is sound, make it and its folder yours alone."
             )
-        if status.st_mode & 0o077 and os.access(self.path, os.W_OK):  # as after a copy
-            self.path.chmod(0o600)
 
     def _format(self, database: sqlite3.Connection) -> int:
         query = "SELECT *, (SELECT count(*) FROM sqlite_master) FROM pragma_application_id, pragma_user_version"

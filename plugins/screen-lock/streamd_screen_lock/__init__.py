@@ -1,0 +1,1 @@
+"""Locks the desktop when streamd no longer sees its owner."""
