@@ -25,7 +25,8 @@ def enrol(prefix, count):
     with Store(sys.argv[1]) as store:
         for number in range(count):
             name = f"{prefix}-{number}"
-            store.add(NewRecording(name, "", f"{name} {part}".encode().ljust(40_000), 1, 1, "m", np.zeros(9)) for part in range(3))
+            parts = (f"{name} {part}".encode().ljust(40_000) for part in range(3))
+            store.add(NewRecording(name, "", part, 1, 1, "m", np.zeros(9)) for part in parts)
             os.write(1, f"{name}\\n".encode())
 """
 

@@ -1,5 +1,6 @@
 """A client's end of any socket, which says why a connection fails where ZeroMQ would stay silent."""
 
+import contextlib
 from pathlib import Path
 
 import zmq
@@ -10,7 +11,6 @@ from streamd.bus.keys import LOCAL, Keys, PathLike, read_key
 from streamd.errors import StreamdError
 
 _REFUSED = zmq.EVENT_HANDSHAKE_FAILED_AUTH
-_FAILED = zmq.EVENT_HANDSHAKE_FAILED_PROTOCOL | zmq.EVENT_HANDSHAKE_FAILED_NO_DETAIL
 _MOST_FAILURES = 3  # in a row; one may only be a daemon that was stopping
 
 
@@ -25,7 +25,7 @@ class Connection:
         if own:
             for option, text in zip((zmq.CURVE_SERVERKEY, zmq.CURVE_PUBLICKEY, zmq.CURVE_SECRETKEY), own, strict=True):
                 self.socket.setsockopt_string(option, text)
-        watched = _REFUSED | _FAILED | zmq.EVENT_HANDSHAKE_SUCCEEDED | zmq.EVENT_DISCONNECTED
+        watched = _REFUSED | zmq.EVENT_HANDSHAKE_SUCCEEDED | zmq.EVENT_DISCONNECTED
         self.monitor: zmq.Socket[bytes] = self.socket.get_monitor_socket(
             watched, f"inproc://streamd-monitor-{id(self)}-{self.socket.FD}"
         )
@@ -35,15 +35,20 @@ class Connection:
         """Call when `monitor` is readable, and before reading `socket`."""
         while self.monitor.poll(0):
             event = recv_monitor_message(self.monitor)["event"]
+            cut_short = event == zmq.EVENT_DISCONNECTED and not self.connected
             self.connected = event == zmq.EVENT_HANDSHAKE_SUCCEEDED
-            self._failures = 0 if self.connected else self._failures + bool(event & _FAILED)
+            self._failures = 0 if self.connected else self._failures + cut_short
+            if cut_short:  # if it met another kind of socket, ZeroMQ would give up in silence
+                with contextlib.suppress(zmq.ZMQError):
+                    self.socket.disconnect(self.endpoint)
+                self.socket.connect(self.endpoint)
             if self.connected and self._path:
                 check_private(self._path)
             if event == _REFUSED:
                 raise StreamdError(
                     f"The daemon at {self.endpoint} refused this key. Make one there with streamd keys NAME."
                 )
-            if self._failures >= _MOST_FAILURES or event == zmq.EVENT_HANDSHAKE_FAILED_PROTOCOL:
+            if self._failures >= _MOST_FAILURES:
                 cause = "is no streamd's events socket" if self._path else "is not the daemon that this key is for"
                 raise StreamdError(f"What answers at {self.endpoint} {cause}. Check --connect and --key.")
 

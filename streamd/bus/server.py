@@ -37,7 +37,7 @@ def bind(stack: ExitStack, kind: int, endpoint: str, keys: Keys, **options: Any)
             key, authenticator = keys.server(), ThreadAuthenticator(context)
             authenticator.start()
             stack.callback(authenticator.stop)
-            authenticator.configure_curve_callback(credentials_provider=_AllowList(keys))
+            authenticator.configure_curve_callback("streamd", _AllowList(keys))
             options |= {"curve_server": True, "curve_secretkey": key.secret.encode(), "zap_domain": b"streamd"}
         socket: zmq.Socket[bytes] = stack.enter_context(context.socket(kind))
         for name, value in {"maxmsgsize": MAX_MESSAGE, "linger": 0, **options}.items():
