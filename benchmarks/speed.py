@@ -14,6 +14,7 @@ import commands
 import gallery
 import kernels
 import live
+import readers
 
 from streamd.sources.manifest import read_manifest
 
@@ -24,6 +25,7 @@ SECTIONS = {
     "latency": live.one_stream,
     "streams": live.hundred_streams,
     "gallery": gallery.hundred_thousand,
+    "readers": readers.readers,
     "start": commands.start_up,
     "memory": commands.memory,
     "commands": commands.tenfold,

@@ -112,19 +112,16 @@ def _expectation(seen: Inspection) -> str:
     """The nearest condition that docs/accuracy.md measures."""
     if seen["familiar"] is None or not seen["saccades"]:
         return "Too little gaze to judge. Inspect ten seconds or more of someone reading."
-    rate_hz, noisy = seen["rate_hz"] or 0, (seen["precision_deg"] or 0) > 0.08
-    eer = (
-        "20% or more"
-        if rate_hz < 100
-        else "10% to 20%"
-        if rate_hz < 200 or noisy
-        else "3%"
-        if seen["familiar"]
-        else "8%"
+    by_rate = next(
+        eer for least_hz, eer in ((180, 3), (100, 4), (55, 8), (0, 19)) if (seen["rate_hz"] or 0) >= least_hz
     )
+    by_noise = next(
+        eer for most_deg, eer in ((0.06, 3), (0.13, 6), (np.inf, 10)) if (seen["precision_deg"] or 0) <= most_deg
+    )
+    eer = f"{max(by_rate, by_noise, 3 if seen['familiar'] else 9)}% or more"
     cohort = (
         "One person alone can be accepted." if seen["familiar"] else f"Enrol {SMALLEST_COHORT} or more people on it."
     )
     known = "knows" if seen["familiar"] else "does not know"
     loss = " Much of it is lost, which slows acceptance." if seen["missing_fraction"] > 0.2 else ""
-    return f"The model {known} this kind of signal. {cohort} Expect an equal error rate of about {eer} from 5 s.{loss}"
+    return f"The model {known} this kind of signal. {cohort} Expect an equal error rate of {eer} from 5 s.{loss}"

@@ -30,6 +30,7 @@ class TableSource(Source):
             self._labels = self._read_labels(options)
         self._convert = self._converter(options)
         self.description = self._convert.description
+        self._parsers = [_parse_plain, _parse_decimal_commas, self._parse_as_typed]
         self._columns = self._convert.columns + Labels(self._labels).find(INTERRUPTION_COLUMN)
 
     def _converter(self, options: SourceOptions) -> Converter:
@@ -67,16 +68,17 @@ class TableSource(Source):
             raise StreamdError(f"{self.name} cannot be read ({cause}). Check that the file is whole.") from error
 
     def _numbers(self, batch: list[Any]) -> list[Floats]:
-        try:
-            columns = [
-                column if column.type == pa.float64() else column.cast(pa.float64(), safe=False) for column in batch
-            ]
-        except pa.ArrowInvalid:
-            columns = self._parse_as_typed(batch)
-        return [column.to_numpy(zero_copy_only=False) for column in columns]
+        """By the quickest way that has worked so far: a cast that fails takes far longer than one that does not."""
+        while True:
+            try:
+                return [column.to_numpy(zero_copy_only=False) for column in self._parsers[0](batch)]
+            except pa.ArrowInvalid:
+                if len(self._parsers) == 1:
+                    raise
+                del self._parsers[0]
 
     def _parse_as_typed(self, batch: list[Any]) -> list[Any]:
-        """The slower way, for padded cells, words for a missing value, and decimal commas."""
+        """The slower way, for padded cells and words for a missing value. It names a cell that is no number."""
         import pyarrow.compute as pc
 
         texts = [pc.utf8_lower(pc.utf8_trim_whitespace(column.cast(pa.string()))) for column in batch]
@@ -93,6 +95,19 @@ class TableSource(Source):
                 )
             columns.append(plain.cast(pa.float64()))
         return columns
+
+
+def _parse_plain(batch: list[Any]) -> list[Any]:
+    return [column if column.type == pa.float64() else column.cast(pa.float64(), safe=False) for column in batch]
+
+
+def _parse_decimal_commas(batch: list[Any]) -> list[Any]:
+    import pyarrow.compute as pc
+
+    texts = [column.cast(pa.string()) for column in batch]
+    if any(pc.any(pc.match_substring(text, ".")).as_py() for text in texts):
+        raise pa.ArrowInvalid("the commas may separate thousands")
+    return _parse_plain([pc.replace_substring(text, ",", ".") for text in texts])
 
 
 def _interruptions(column: Any) -> list[tuple[int, str]]:
