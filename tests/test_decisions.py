@@ -128,7 +128,7 @@ def test_a_foreign_tracker_needs_a_cohort_and_says_how_large(tmp_path, data):
     )
     sitting = spliced(*map(streamd.read_recording, clips("gc00")[3:6])) * [4, 1, 1]
     events = replay(tmp_path, sitting, user="gc00", types=["identity", "estimate"])
-    assert states(events) == [("unknown", "cohort_too_small")]
+    assert states(events) == [("unknown", "enrol_more_people")]
     assert f"Enrol {SMALLEST_COHORT - 1} more" in events[0]["detail"]
     assert events[-1]["score"] > 0
     users = [f"gc{number:02}" for number in (5, 7, 9, 12, 14, 16, 18, 20, 22, 24, 32, 34, 36, 38, 40)]

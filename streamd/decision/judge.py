@@ -64,7 +64,7 @@ class Judge:
         """The state as it stands."""
         test, accepted = self._test, self.accepted
         saccade_shape, fixation_shape, plant, pareto = test["parts"].tolist()
-        missing = missing_from_cohort(self.gallery, test["cohort"]) if self.reason == "cohort_too_small" else 0
+        missing = missing_from_cohort(self.gallery, test["cohort"]) if self.reason == "enrol_more_people" else 0
         return Verdict(
             t,
             _STATES[test["state"]],
@@ -145,6 +145,6 @@ class Judge:
         if not len(templates.owners):
             self.reason, self._test["score"] = "not_enrolled", math.nan
         elif np.isinf(margins[templates.cohorts]).all():
-            self.reason, self._test["cohort"] = "cohort_too_small", templates.cohorts[0]
+            self.reason, self._test["cohort"] = "enrol_more_people", templates.cohorts[0]
         else:
             self.reason = "gathering_evidence"

@@ -45,7 +45,7 @@ REASONS = {
     "person_changed": "The latest movements no longer match.",
     "ambiguous": "Two enrolments match about equally. If they are one person, forget one.",
     "signal_differs": "The signal is unlike the enrolment's. Enrol on this tracker, at these settings.",
-    "cohort_too_small": "The model does not know this kind of signal. Enrol {missing} more people from this tracker.",
+    "enrol_more_people": "The model does not know this kind of signal. Enrol {missing} more people from this tracker.",
     "not_enrolled": "There is no enrolment to compare with. Run streamd enroll.",
     "no_evidence": "No usable movement came in time to renew the lease.",
     "signal_lost": "The tracker has lost the eye, or sends nothing.",

@@ -81,7 +81,7 @@ def review(gallery: Gallery, user: str, evidence: Floats) -> tuple[str | None, l
     templates, position = gallery.templates, gallery.positions[user]
     cohorts = templates.cohorts[templates.owners == position]
     missing = [missing_from_cohort(gallery, cohort) for cohort in cohorts]
-    warnings = [REASONS["cohort_too_small"].format(missing=min(filter(None, missing)))] if any(missing) else []
+    warnings = [REASONS["enrol_more_people"].format(missing=min(filter(None, missing)))] if any(missing) else []
     scores = contributions(templates, evidence[None])[0] @ np.ones(len(SCORED), np.float32)
     # Without a cohort everyone looks alike, so a likeness would mean nothing.
     others = np.flatnonzero(np.isin(templates.cohorts, cohorts[np.equal(missing, 0)]) & (templates.owners != position))

@@ -24,7 +24,7 @@ from streamd.plant.estimate import RunningPlant
 from streamd.segmenter.clock import Mark
 from streamd.segmenter.movement import SACCADE
 
-_NEEDS_ACTION = ("not_enrolled", "cohort_too_small", "signal_differs", "ambiguous")
+_NEEDS_ACTION = ("not_enrolled", "enrol_more_people", "signal_differs", "ambiguous")
 _SETTLED_S = 8.0  # the first few movements can suggest any of those by chance
 
 _log = logging.getLogger(__name__)
