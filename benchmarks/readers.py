@@ -70,4 +70,4 @@ def readers(recordings, folder):
 
         warnings.simplefilter("ignore")
         theirs_s, read = fastest(lambda: from_asc(folder / "a.asc"), 2)
-        yield f"pymovements: {theirs_s:.1f} s for {len(read.samples)} samples; ours is {theirs_s / times_s['a.asc']:.0f}x"
+        yield f"pymovements: {theirs_s:.1f} s, n = {len(read.samples)}; ours is {theirs_s / times_s['a.asc']:.0f}x"
