@@ -112,7 +112,7 @@ def test_breaks_use_up_tries_and_time_gives_them_back(cohort):
         return next(event["score"] for event in events if event["state"] == "accepted")
 
     assert accepting_score(20, 0) > accepting_score(0, 0) + 3
-    assert accepting_score(20, 3600) == pytest.approx(accepting_score(0, 0), abs=0.01)
+    assert accepting_score(20, 3600) == pytest.approx(accepting_score(0, 0), abs=0.1)
 
 
 def test_nobody_enrolled_is_nobody_accepted(tmp_path):

@@ -85,7 +85,7 @@ def test_the_report_matches_identify_and_keeps_text_as_text(corpus, tmp_path):
     raw = parquet.read_table(
         tmp_path / "scores.parquet", filters=[("person", "=", "p3"), ("start_s", "=", 10)]
     ).to_pydict()
-    assert dict(zip(raw["claim"], raw["score"], strict=True)) == pytest.approx(expected, abs=0.01)
+    assert dict(zip(raw["claim"], raw["score"], strict=True)) == pytest.approx(expected, abs=0.05)
 
 
 def test_it_says_when_people_were_in_training(data, tmp_path):

@@ -11,7 +11,7 @@ from streamd.decision.judge import Judge
 from streamd.decision.rules import rules_for
 from streamd.enrolment.templates import load_evidence
 from streamd.matcher import shortlist
-from streamd.matcher.evidence import LEARNED
+from streamd.matcher.evidence import LEARNED, means
 from streamd.matcher.gallery import Gallery
 from streamd.matcher.model import load_model
 from streamd.pipeline import core
@@ -98,10 +98,14 @@ def test_a_shortlist_decides_as_the_whole_gallery_would(cohort, monkeypatch):
     model, random = load_model(), np.random.default_rng(0)
     with Store(cohort) as store:
         enrolled = load_evidence(store, model)
+    centre = means(np.array([evidence for _, evidence in enrolled])).mean(axis=0)
     for number in range(2000):
         evidence = enrolled[number % 16][1].copy()
         for part in LEARNED:
-            evidence[part.coordinates] *= random.choice([-1, 1], part.size)
+            common = evidence[part.weight] * centre[part.coordinates]
+            evidence[part.coordinates] = common + (evidence[part.coordinates] - common) * random.choice(
+                [-1, 1], part.size
+            )
         enrolled.append((f"synthetic {number}", evidence))
     movements, _, evidence = Tape(model, spliced(gaze_of(5, 20), gaze_of(6, 20))).batch
 
