@@ -3,6 +3,7 @@
 import math
 from typing import NamedTuple
 
+import llvmlite.binding
 import numpy as np
 
 from streamd.arrays import Floats, Row, Rows
@@ -16,7 +17,9 @@ RESULT_WIDTH = PARAMETERS + 1
 LEAD_MS = 1  # the command starts before the eye is seen to move
 _WEIGHT_PER_DEG = 20.0
 _LONGEST_CREDIT_MS = 8.0  # a sample counts for the time that it stands for, so that rates agree, up to this
-_VECTOR = 8  # lanes; a part of one would be run a lane at a time
+# Lanes in a vector register. A part of one would be run a lane at a time.
+_VECTOR = 16 if llvmlite.binding.get_host_cpu_features().get("avx512f") else 8
+_CACHE_LINE = 64
 
 
 class Tasks(NamedTuple):
@@ -60,7 +63,9 @@ def unload_lane(work: Row, lane: int, steps: int, result: Floats) -> None:
 def fit_on_cpu(tasks: Tasks) -> Floats:
     """(tasks, `RESULT_WIDTH`). A task's result does not depend on its company."""
     results = np.empty((len(tasks.rows), RESULT_WIDTH), np.float32)
-    _fit_blocks(np.empty(1, WORKSPACE), *tasks, results)
+    memory = np.empty(WORKSPACE.itemsize + _CACHE_LINE, np.uint8)
+    start = -memory.ctypes.data % _CACHE_LINE  # or every other vector would straddle two lines
+    _fit_blocks(memory[start : start + WORKSPACE.itemsize].view(WORKSPACE), *tasks, results)
     return results
 
 

@@ -130,5 +130,5 @@ class ParquetSource(TableSource):
     def _batches(self) -> Iterator[list[Any]]:
         wanted = [self._labels[column] for column in self._columns]
         with self._open() as file:
-            for batch in file.iter_batches(1 << 16, columns=wanted, use_threads=False):
+            for batch in file.iter_batches(1 << 15, columns=wanted, use_threads=False):
                 yield [batch[name] for name in wanted]
