@@ -6,11 +6,10 @@ from typing import TypedDict
 
 import numpy as np
 
-from streamd.api.live import for_a_while
+from streamd.api.live import for_a_while, no_data
 from streamd.arrays import Floats
 from streamd.daemon.warmup import warm_up
 from streamd.decision.rules import SMALLEST_COHORT
-from streamd.errors import StreamdError
 from streamd.matcher.cohort import ALIKE_WITHIN, unfamiliarity
 from streamd.matcher.evidence import NOISE
 from streamd.matcher.model import ModelLike, load_model
@@ -63,10 +62,11 @@ def inspect(
             if isinstance(chunk, Interruption):
                 blocks += chunk == PAUSE
             else:
-                kept += [chunk[: _KEPT - count]] * (count < _KEPT)
+                if count < _KEPT:
+                    kept.append(chunk[: _KEPT - count])
                 count, missing = count + len(chunk), missing + int(np.isnan(chunk[:, 1]).sum())
     if not count:
-        raise StreamdError(f"{opened.name} is connected, but no data came. Check that the tracker is recording.")
+        raise no_data(opened)
     pipeline.interrupt(stream, "stream_ended")
     pipeline.flush()
     samples, evidence = np.concatenate(kept), tally.evidence()

@@ -43,8 +43,12 @@ def record(
         if not recorder.samples:
             recorder.path.unlink()
     if not recorder.samples:
-        raise StreamdError(f"{opened.name} is connected, but no data came. Check that the tracker is recording.")
+        raise no_data(opened)
     return recorder.samples
+
+
+def no_data(source: Source) -> StreamdError:
+    return StreamdError(f"{source.name} is connected, but no data came. Check that the tracker is recording.")
 
 
 def for_a_while(source: Source, seconds: float) -> Iterator[Floats | Interruption]:

@@ -64,11 +64,9 @@ class Pipeline:
     too. Sinks are always called in order, and on the caller's thread.
     """
 
-    def __init__(
-        self, model: Model | None, rules: SegmenterRules = DEFAULT_RULES, capacity: int = QUEUE_MOVEMENTS
-    ) -> None:
+    def __init__(self, model: Model | None, rules: SegmenterRules = DEFAULT_RULES) -> None:
         self._model, self._rules = model, rules
-        self._queue, self._queued = np.empty(max(capacity, ROOM), MOVEMENT), 0
+        self._queue, self._queued = np.empty(QUEUE_MOVEMENTS, MOVEMENT), 0
         self._owed: _Owed = []
         self._nothing = self._measure(self._queue[:0])
         self._threads: ThreadPoolExecutor | None = None

@@ -16,16 +16,6 @@ from streamd.sources.converter import Converter
 from streamd.sources.delimited import open_bytes
 from streamd.sources.options import SourceOptions
 
-EYELINK_LABELS = (
-    "eyelink_timestamp",
-    "leftEyeX",
-    "leftEyeY",
-    "rightEyeX",
-    "rightEyeY",
-    "pixelsPerDegreeX",
-    "pixelsPerDegreeY",
-)
-
 _PIECE = 1 << 22  # bytes, and the longest line
 _NUMBER = rb"\s+(-?\d{1,9}(?:\.\d{0,9})?)"
 _RESOLUTION = re.compile(rb"\sRES" + 2 * _NUMBER)
@@ -66,7 +56,7 @@ class AscSource(Source):
         )
         self._usual = next(filter(None, self._resolutions), None)
         absent = {b"LEFT", b"RIGHT"} - (eyes or {*self._unheaded})
-        labels = [label * (not label.upper().encode().startswith(tuple(absent))) for label in EYELINK_LABELS]
+        labels = [label * (not label.upper().encode().startswith(tuple(absent))) for label in Converter.EYELINK_LABELS]
         self._convert = Converter(
             path, labels[: 7 if self._usual else 5], replace(options, screen_px=options.screen_px or screen_px)
         )
@@ -79,7 +69,7 @@ class AscSource(Source):
         for text in self._pieces():
             characters, at = np.frombuffer(text, np.uint8), 0
             while at < len(text):
-                rows = np.empty((min(1 + (len(text) - at) // 8, 1 << 17), len(EYELINK_LABELS)))
+                rows = np.empty((min(1 + (len(text) - at) // 8, 1 << 17), len(Converter.EYELINK_LABELS)))
                 count, at, broken = parse_samples(characters, at, b"LEFT" in words, b"RIGHT" in words, last_ms, rows)
                 if count:
                     if pausing:

@@ -41,6 +41,17 @@ class Converter:
     single precision loses milliseconds within hours, so such a clock is passed over for the stamps.
     """
 
+    EYELINK_LABELS = (
+        "eyelink_timestamp",
+        "leftEyeX",
+        "leftEyeY",
+        "rightEyeX",
+        "rightEyeY",
+        "pixelsPerDegreeX",
+        "pixelsPerDegreeY",
+    )
+    """The channels of an EyeLink's sample, for any source of them. Time is in ms, and gaze in pixels."""
+
     def __init__(
         self,
         source: str,

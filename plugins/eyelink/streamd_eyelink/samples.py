@@ -13,16 +13,6 @@ Floats = NDArray[np.float64]
 PAUSE = Interruption("paused")
 HALF_MILLISECOND = 0x0002  # the flag of the later of two samples at 2000 Hz
 
-_LABELS = (
-    "eyelink_timestamp",
-    "leftEyeX",
-    "leftEyeY",
-    "rightEyeX",
-    "rightEyeY",
-    "pixelsPerDegreeX",
-    "pixelsPerDegreeY",
-)
-
 
 class Samples:
     """Converts rows of time in ms, each eye's x and y, and pixels per degree. `screen` is the tracker's own text."""
@@ -32,7 +22,7 @@ class Samples:
         size = (corners[0] + corners[2] + 1, corners[1] + corners[3] + 1) if len(corners) == 4 else (0, 0)
         self._name, self._live, self._gave_degrees = name, live, False
         self._options = replace(options, screen_px=options.screen_px or (size if min(size) >= 10 else None))
-        self.converter = Converter(name, _LABELS, self._options, live=live)
+        self.converter = Converter(name, Converter.EYELINK_LABELS, self._options, live=live)
 
     def __call__(self, rows: Floats) -> Floats:
         seen = (np.abs(rows[:, 1:5]) < 30_000).any(axis=1)
@@ -42,7 +32,7 @@ class Samples:
         elif seen.any() and not self._gave_degrees:
             # No resolution is sent, so the user's geometry must do: this raises the error that asks for it.
             self.converter, self._gave_degrees = (
-                Converter(self._name, _LABELS[:5], self._options, live=self._live),
+                Converter(self._name, Converter.EYELINK_LABELS[:5], self._options, live=self._live),
                 True,
             )
         return np.asarray(self.converter(rows[:, self.converter.columns]), np.float64)
