@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from streamd.api.control import allow_client as allow_client
+    from streamd.api.control import challenge as challenge
     from streamd.api.control import claim as claim
     from streamd.api.control import revoke_client as revoke_client
     from streamd.api.control import status as status
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
     from streamd.api.watching import replay as replay
     from streamd.api.watching import run as run
     from streamd.bus.subscriber import Subscriber as Subscriber
+    from streamd.console.process import Console as Console
     from streamd.daemon.arrivals import StreamSettings as StreamSettings
     from streamd.enrolment.enrol import Enrolment as Enrolment
     from streamd.errors import StreamdError as StreamdError
@@ -47,7 +49,7 @@ if TYPE_CHECKING:
 
 # Imported on first use, so that `--help` and a subscriber do not pay for numba.
 _NAMES = {
-    "api.control": "allow_client claim revoke_client status",
+    "api.control": "allow_client challenge claim revoke_client status",
     "api.enrolments": "audit enroll enroll_manifest forget users",
     "api.export": "write_saccades",
     "api.inspection": "Inspection inspect",
@@ -56,6 +58,7 @@ _NAMES = {
     "api.transfer": "export_enrolments import_enrolments",
     "api.watching": "replay run",
     "bus.subscriber": "Subscriber",
+    "console.process": "Console",
     "daemon.arrivals": "StreamSettings",
     "enrolment.enrol": "Enrolment",
     "errors": "StreamdError",

@@ -7,7 +7,7 @@ from typing import Literal, NotRequired, TypedDict
 from streamd.errors import StreamdError
 
 SCHEMA = 1
-TYPES = ("identity", "heartbeat", "saccade", "quality", "estimate")
+TYPES = ("identity", "heartbeat", "saccade", "quality", "estimate", "challenge")
 
 Origin = Literal["live", "replay", "simulated"]
 State = Literal["unknown", "accepted", "rejected"]
@@ -52,6 +52,15 @@ class Event(TypedDict):
     detail: NotRequired[str]
     valid_for_s: NotRequired[float]
     evidence: NotRequired[Numbers]
+    levels: NotRequired[Numbers]
+    liveness_t: NotRequired[float | None]
+    # challenge, with user, reason, detail and score
+    challenge: NotRequired[str]
+    phase: NotRequired[Literal["waiting", "ready", "dot", "passed", "failed"]]
+    dot_deg: NotRequired[tuple[float, float] | None]
+    dots: NotRequired[int]
+    followed: NotRequired[int]
+    latency_s: NotRequired[float | None]
     # saccade
     block: NotRequired[int]
     source_start_s: NotRequired[float]
@@ -83,3 +92,8 @@ def finite(value: float) -> float | None:
 def check_types(types: Collection[str]) -> None:
     if unknown := set(types) - set(TYPES):
         raise StreamdError(f"There is no event type {unknown.pop()!r}. Choose from {', '.join(TYPES)}.")
+
+
+def is_result(event: Event) -> bool:
+    """Whether it is a challenge's last."""
+    return event.get("phase") in ("passed", "failed")

@@ -143,7 +143,7 @@ def test_export_and_import_move_people_whole(cohort, tmp_path):
 def test_claimed_users_are_rebuilt_first_and_the_rest_in_the_background(cohort, tmp_path):
     streamd.export_enrolments(tmp_path / "enrolments.sqlite", store=cohort)  # it has no templates
     with Store(tmp_path) as store:
-        roster = Roster(store, load_model(), ["p9"])
+        roster = Roster(store, load_model(), ["p9"], guarded=False)
         assert roster.gallery.users == ["p9"]
         with roster:
             while len(roster.gallery.users) < 16:

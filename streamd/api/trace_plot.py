@@ -8,10 +8,9 @@ from matplotlib.figure import Figure
 from streamd.arrays import Floats
 from streamd.errors import StreamdError
 from streamd.pipeline.tape import Tape
-from streamd.plant.lanes import LEAD_MS
-from streamd.plant.simulate import simulate
+from streamd.plant.simulate import beside_its_fit
 from streamd.segmenter.clock import Clock
-from streamd.segmenter.movement import BEFORE_MS, SACCADE
+from streamd.segmenter.movement import SACCADE
 
 _SHOWN_S, _FITS = 10.0, 4
 
@@ -31,16 +30,12 @@ def plot_trace(samples: Floats, path: Path) -> None:
     sizes_deg = np.where(np.isfinite(fits["error_deg"]), np.abs(movements["displacement_deg"]), 0)
     largest = [row for row in np.argsort(-sizes_deg.max(axis=1))[:_FITS] if sizes_deg[row].any()]
     for column, row in enumerate(largest):
-        saccade, axis = movements[row], int(sizes_deg[row].argmax())
-        span = slice(BEFORE_MS - LEAD_MS, BEFORE_MS + saccade["duration_ms"] + 1)
-        seen_deg = (saccade["trace_deg"][axis, span] - saccade["trace_deg"][axis, span.start]) * np.sign(
-            saccade["displacement_deg"][axis]
-        )
-        title = f"At {saccade['start_s']:.2f} s: error {fits['error_deg'][row, axis]:.3f} deg"
+        axis, seen_deg, fit_deg = beside_its_fit(movements[row], fits[row])
+        title = f"At {movements['start_s'][row]:.2f} s: error {fits['error_deg'][row, axis]:.3f} deg"
         axes = figure.add_subplot(grid[1, column], xlabel="ms", ylabel="deg" * (not column))
         axes.set_title(title, fontsize="medium")
-        axes.plot(np.where(saccade["sampled"][span], seen_deg, np.nan), ".", color="0.4", label="samples")
-        axes.plot(simulate(fits["opc"][row, axis], seen_deg[-1], len(seen_deg) - 1), "C3", label="plant fit")
+        axes.plot(seen_deg, ".", color="0.4", label="samples")
+        axes.plot(fit_deg, "C3", label="plant fit")
         axes.legend(loc="lower right")
     try:
         figure.savefig(path)

@@ -5,6 +5,7 @@ import threading
 import time
 from collections.abc import Callable, Collection, Generator, Iterator, Sequence
 from contextlib import ExitStack, closing
+from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 from typing import cast
@@ -16,6 +17,7 @@ from streamd.bus.keys import PathLike
 from streamd.bus.publisher import JOINING_S, Publisher
 from streamd.daemon.arrivals import Arrivals, StreamSettings
 from streamd.daemon.auditor import Auditor
+from streamd.daemon.challenges import Challenges
 from streamd.daemon.loop import Daemon, Service
 from streamd.daemon.requests import Requests
 from streamd.daemon.roster import Roster
@@ -43,6 +45,8 @@ def run(
     keys: PathLike = None,
     record: PathLike = None,
     metrics: int | None = None,
+    require_liveness: float | None = None,
+    allow_repeats: bool = False,
     types: Collection[str] = ("identity",),
     false_accept_rate: float = FALSE_ACCEPT_RATE,
     store: StoreFolder = None,
@@ -54,19 +58,24 @@ def run(
 
     Publishes every event on `publish` (by default the default endpoint), and gives those of `types`.
     `record` is a CSV file to save the one stream in, or a folder for a file each. `keys` is the folder of keys for
-    a TCP endpoint, and `metrics` a loopback port for Prometheus.
+    a TCP endpoint, and `metrics` a loopback port for Prometheus. With `require_liveness`, acceptance needs a challenge
+    passed within that many seconds. `allow_repeats` lets live gaze repeat an enrolment.
     The daemon runs only while it is iterated: do slow work in a `Subscriber`.
     """
     wanted, endpoint = _settle(sources, user, options), publish or default_endpoint()
-    settings = _watching(false_accept_rate, types, TYPES)
+    if require_liveness is not None and not require_liveness > 0:
+        raise StreamdError(f"--require-liveness is {require_liveness:g}. Give seconds above zero.")
+    settings = replace(_watching(false_accept_rate, types, TYPES), liveness_required_s=require_liveness)
     recording = _recording(Path(record), wanted) if record else None
     with ExitStack() as stack:
         enrolments = stack.enter_context(_store_for(wanted, store))
         publisher = stack.enter_context(closing(Publisher(endpoint, keys)))
         control = stack.enter_context(closing(ControlServer(endpoint, keys)))
-        roster, arrivals = _prepare(stack, enrolments, model, wanted, 1.0)
+        roster, arrivals = _prepare(stack, enrolments, model, wanted, 1.0, guarded=not allow_repeats)
         auditor = stack.enter_context(closing(Auditor(enrolments.folder)))
-        services: list[Service] = [Requests(control, roster, publisher.run_id), auditor, Watchdog()]
+        challenges = Challenges(require_liveness)
+        requests = Requests(control, roster, challenges, publisher.run_id)
+        services: list[Service] = [requests, challenges, auditor, Watchdog()]
         if metrics is not None:
             from streamd.daemon.metrics import Metrics
 
@@ -100,7 +109,7 @@ def replay(
         if speed == math.inf and not publish:
             return rush(wanted, load_gallery(enrolments, load_model(model)), settings, stop)
         publisher = stack.enter_context(closing(Publisher(publish, keys))) if publish else None
-        roster, arrivals = _prepare(stack, enrolments, model, wanted, speed)
+        roster, arrivals = _prepare(stack, enrolments, model, wanted, speed, guarded=False)
         arrivals.open()
         return _start(stack, Daemon(roster, settings, publisher, arrivals, None, ()), types, stop)
 
@@ -119,11 +128,11 @@ def _store_for(wanted: list[StreamSettings], folder: StoreFolder) -> Store:
 
 
 def _prepare(
-    stack: ExitStack, store: Store, model: ModelLike, wanted: list[StreamSettings], speed: float
+    stack: ExitStack, store: Store, model: ModelLike, wanted: list[StreamSettings], speed: float, guarded: bool
 ) -> tuple[Roster, Arrivals]:
     """All that is slow, before any stream is opened."""
     joined_at = time.monotonic() + JOINING_S
-    roster = stack.enter_context(Roster(store, load_model(model), {each.user for each in wanted}))
+    roster = stack.enter_context(Roster(store, load_model(model), {each.user for each in wanted}, guarded))
     warm_up(roster.model)
     time.sleep(max(joined_at - time.monotonic(), 0))
     return roster, stack.enter_context(closing(Arrivals(wanted, speed)))

@@ -24,6 +24,10 @@ _Stream = tuple[str, str]  # a daemon's endpoint, and one of its streams
 _log = logging.getLogger(__name__)
 
 
+def _gist(event: Event) -> object:
+    return event["state"], event["user"], event.get("liveness_t"), event.get("reason") == "liveness_required"
+
+
 class Subscriber:
     """Follows daemons, and fails closed. An endpoint is text, or for TCP may be a pair of it and its key file.
 
@@ -109,7 +113,7 @@ class Subscriber:
         if "heartbeat" in self._types:
             return event
         # Whoever follows identity events alone must still learn of a change that they joined too late for.
-        changed = before is None or (before["state"], before["user"]) != (event["state"], event["user"])
+        changed = before is None or _gist(before) != _gist(event)
         return {**event, "type": "identity"} if changed else None
 
     def _lapse(self, stream: _Stream) -> Event:

@@ -12,8 +12,8 @@ from streamd.cli.logs import start_log
 from streamd.errors import StreamdError
 
 _COMMANDS = (
-    "audit claim demo enroll evaluate export forget identify import_ inspect keys play record replay run saccades "
-    "sources status subscribe train users"
+    "audit challenge claim demo enroll evaluate export forget identify import_ inspect keys play record replay run "
+    "saccades sources status subscribe train users"
 )
 
 

@@ -9,7 +9,7 @@ from streamd.errors import printable
 @click.command("claim")
 @click.argument("name", required=False)
 @click.option("--anyone", is_flag=True, help="Identify among everyone instead.")
-@click.option("--on", metavar="STREAM", help="[default: the daemon's one stream]")
+@options.on
 @options.connecting
 @options.as_json
 def command(

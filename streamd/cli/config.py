@@ -18,14 +18,18 @@ from streamd.sources.options import SourceOptions
 _SOURCE_KEYS = tuple(name for name in SourceOptions.__dataclass_fields__ if name not in ("connect", "key"))
 _STREAM_KEYS = ("source", "user", *_SOURCE_KEYS)
 _PATH_KEYS = ("store", "model", "keys", "key", "record")
+_FLAG_KEYS = ("console", "allow_repeats")
 _KEYS = (
     *_PATH_KEYS,
+    *_FLAG_KEYS,
     "publish",
     "connect",
     "user",
     "false_accept_rate",
     "device",
     "metrics",
+    "console_port",
+    "require_liveness",
     "log_format",
     *_SOURCE_KEYS,
 )
@@ -115,7 +119,7 @@ def _as_typed(name: str, table: dict[str, Any], keys: Sequence[str]) -> dict[str
             close = difflib.get_close_matches(key, keys, 1)
             fix = f"Did you mean {close[0]}?" if close else f"The keys here are {listed(keys, 20)}."
             raise StreamdError(f"{name} has an unknown key {key!r}. {fix}")
-        if isinstance(value, dict | bool):
+        if isinstance(value, dict) or (isinstance(value, bool) and key not in _FLAG_KEYS):
             raise StreamdError(f"In {name}, {key} is {value}. Give it as you would on the command line.")
         separator = "x" if key.startswith("screen") else ","
         typed[key] = separator.join(map(str, value)) if isinstance(value, list) else str(value)

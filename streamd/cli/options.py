@@ -54,6 +54,11 @@ key = click.option("--key", metavar="FILE", help="This client's key, for TCP. [d
 connecting = _together(
     click.option("--connect", metavar="ENDPOINT", help="A daemon's. [default: where run publishes]"), key
 )
+on = click.option("--on", metavar="STREAM", help="[default: the daemon's one stream]")
+console = _together(
+    click.option("--console", is_flag=True, help="Serve the console on this machine, and print its address."),
+    click.option("--console-port", type=click.IntRange(0, 65535), default=0, metavar="PORT", help="[default: any]"),
+)
 enrolling = _together(
     click.option("--replace", is_flag=True, help="Discard their earlier recordings. [default: add to them]"),
     click.option("--force", is_flag=True, help="Enrol even gaze that looks like two people's."),

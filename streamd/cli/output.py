@@ -32,9 +32,10 @@ def show(results: Iterable[Result], as_json: bool, describe: Callable[[Result], 
 
 def describe_event(event: Event) -> str:
     start = f"{event['t']:8.2f} s  {printable(event['stream'])}  "
-    if "state" in event:
+    if "detail" in event:
         score = "" if event["score"] is None else f"  score {event['score']:+.1f}"
-        return f"{start}{event['state']:8}  {printable(event['user'] or '-')}{score}  {event['detail']}"
+        state = f"challenge {event['phase']}" if "phase" in event else event["state"]
+        return f"{start}{state:8}  {printable(event['user'] or '-')}{score}  {event['detail']}"
     numbers = (
         f"{name} {value:.4g}"
         for name, value in event.items()

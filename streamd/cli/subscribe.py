@@ -1,3 +1,4 @@
+import sys
 import threading
 from collections.abc import Iterator
 
@@ -17,7 +18,7 @@ from streamd.events import TYPES, Event
 @options.types("identity; all with --json")
 @options.as_json
 def command(connect: tuple[str, ...], key: tuple[str, ...], types: tuple[str, ...], as_json: bool) -> None:
-    """Print a daemon's events."""
+    """Print a daemon's events. In a terminal, with no --type, keep a line up to date for each stream."""
     if len(key) > 1 and len(key) != len(connect):
         raise click.UsageError("Give one --key, or one for each --connect.")
     stop, endpoints = threading.Event(), zip(connect, key, strict=True) if len(key) > 1 else connect
@@ -30,9 +31,14 @@ def command(connect: tuple[str, ...], key: tuple[str, ...], types: tuple[str, ..
     def describe(event: Event) -> str:
         return f"{event['daemon']}  " * (len(connect) > 1) + describe_event(event)
 
-    with streamd.Subscriber(
-        *endpoints, key=key[0] if key else None, types=types or (TYPES if as_json else ["identity"])
-    ) as subscriber:
+    live_view = sys.stdout.isatty() and not (types or as_json)
+    types = types or (TYPES if as_json or live_view else ("identity",))
+    with streamd.Subscriber(*endpoints, key=key[0] if key else None, types=types) as subscriber:
         stop_on_signals(stop)
         click.echo(f"Listening on {', '.join(subscriber.endpoints)}.", err=True)
-        show(events(), as_json, describe, live=True)
+        if live_view:
+            from streamd.cli.board import show_board
+
+            show_board(events(), len(connect) > 1)
+        else:
+            show(events(), as_json, describe, live=True)

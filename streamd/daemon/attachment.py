@@ -68,6 +68,7 @@ class Attachment:
         judge = self.watcher.judge
         self.watcher.overrun_samples = self.feed.overrun_samples
         self.watcher.explain()
+        self.watcher.review()
         self._taps = {name: tap for name, tap in self._taps.items() if now - tap[0] < _TAP_S}
         if self.recorder:
             self.recorder.tick()
@@ -81,6 +82,10 @@ class Attachment:
             self.give(Interruption("signal_lost"), now)
         elif self.feed.source.live and judge.accepted and now - self._renewed_at > LEASE_S - 2 * TICK_S:
             self.give(Interruption("no_evidence"), now)  # a stream whose own clock crawls must not stretch its lease
+
+    def stream_time(self, now: float) -> float:
+        """The last sample's time, and that since it came."""
+        return self._stream.clock.t + max(now - self._advanced_at, 0.0)
 
     def heartbeat(self, now: float) -> Event:
         heartbeat = self.watcher.heartbeat(max(now - self._advanced_at, 0.0))
@@ -97,7 +102,7 @@ class Attachment:
         return list(chunks)
 
     def status(self) -> dict[str, Any]:
-        verdict = self.watcher.judge.verdict(self._stream.clock.t)._asdict()
+        verdict = self.watcher.verdict()._asdict()
         counts = {"samples": self.samples, "overrun_samples": self.feed.overrun_samples}
         return {
             "stream": self.name,

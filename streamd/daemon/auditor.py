@@ -26,11 +26,9 @@ class Auditor:
         if not self._thread.is_alive():
             raise StreamdError("The audit log's writer has died; its error is above. Start the daemon again.")
         for event in decisions:
-            self._waiting.append(
-                Entry(
-                    time.time(), event["state"], event["user"], event["stream"], f"{event['reason']}, {event['origin']}"
-                )
-            )
+            action = f"challenge {event['phase']}" if "phase" in event else event["state"]
+            detail = f"{event['reason']}, {event['origin']}"
+            self._waiting.append(Entry(time.time(), action, event["user"], event["stream"], detail))
 
     def close(self) -> None:
         self._closing.set()

@@ -11,7 +11,7 @@ from streamd.daemon.arrivals import Arrivals, StreamSettings
 from streamd.daemon.attachment import TICK_S, Attachment
 from streamd.daemon.feeds import LiveFeed, RecordedFeed
 from streamd.daemon.roster import Roster
-from streamd.events import Event
+from streamd.events import Event, is_result
 from streamd.pipeline.core import Pipeline
 from streamd.pipeline.watcher import Outbox, Watcher, WatchSettings
 from streamd.sources.recorder import Recorder
@@ -21,7 +21,7 @@ _MOST_THREADED = 8  # streams
 
 class Service(Protocol):
     def tick(self, attachments: list[Attachment], decisions: list[Event]) -> None:
-        """Called in the loop, with the identity events since the last call. It must not wait. An error is fatal."""
+        """Called in the loop, with new identity events and challenge results. It must not wait; errors are fatal."""
 
 
 class Daemon:
@@ -69,7 +69,9 @@ class Daemon:
         yield from events
 
     def _attach(self, settings: StreamSettings, feed: LiveFeed | RecordedFeed) -> None:
-        source, watching = feed.source, replace(self._settings, claim=settings.user)
+        source = feed.source
+        scanpaths = self._roster.scanpaths if source.live else None  # a file does not claim to be anything else
+        watching = replace(self._settings, claim=settings.user, scanpaths=scanpaths)
         watcher = Watcher(source.name, source.origin, self._roster.gallery, watching, self._outbox)
         recorder = self._record(source.name) if self._record else None
         self._attachments.append(Attachment(settings, feed, watcher, self._pipeline, recorder))
@@ -112,7 +114,7 @@ class Daemon:
         if self._publisher:
             for event in events:
                 self._publisher.send(event)
-        self._decisions += [event for event in events if event["type"] == "identity"]
+        self._decisions += [event for event in events if event["type"] == "identity" or is_result(event)]
         if ended := [attachment for attachment in self._attachments if attachment.ended]:
             self._attachments = [attachment for attachment in self._attachments if not attachment.ended]
             for attachment in ended:

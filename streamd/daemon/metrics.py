@@ -27,7 +27,7 @@ class Metrics(Collector):
             raise StreamdError(f"Cannot serve metrics on port {port} ({error}). Give --metrics a free port.") from error
 
     def tick(self, attachments: list[Attachment], decisions: list[Event]) -> None:
-        self._decisions.update((event["state"], event["reason"]) for event in decisions)
+        self._decisions.update((event["state"], event["reason"]) for event in decisions if "state" in event)
         if decisions or time.monotonic() >= self._due_at:
             self._due_at = time.monotonic() + 1
             self._snapshot = ([attachment.status() for attachment in attachments], dict(self._decisions))

@@ -8,6 +8,7 @@ from typing import Any
 
 from streamd.bus.control import ControlServer
 from streamd.daemon.attachment import Attachment
+from streamd.daemon.challenges import Challenges
 from streamd.daemon.roster import Roster
 from streamd.errors import StreamdError, listed
 from streamd.events import Event
@@ -16,7 +17,8 @@ from streamd.store.database import checked_name
 
 
 class Requests:
-    def __init__(self, server: ControlServer, roster: Roster, run_id: str) -> None:
+    def __init__(self, server: ControlServer, roster: Roster, challenges: Challenges, run_id: str) -> None:
+        self._challenges = challenges
         self._server, self._roster, self._started_at = server, roster, time.monotonic()
         self._about = {
             "version": version("gaze-streamd"),
@@ -27,7 +29,8 @@ class Requests:
 
     def tick(self, attachments: list[Attachment], decisions: list[Event]) -> None:
         self._attachments = attachments
-        self._server.serve({"status": self._status, "claim": self._claim, "gaze": self._gaze})
+        handlers = (self._status, self._claim, self._gaze, self._view, self._challenge, self._begin)
+        self._server.serve({handler.__name__.lstrip("_"): handler for handler in handlers})
 
     def _status(self, request: dict[str, Any]) -> dict[str, Any]:
         counts = {"uptime_s": time.monotonic() - self._started_at, "enrolled": len(self._roster.gallery.users)}
@@ -49,6 +52,21 @@ class Requests:
         chunks = attachment.tap(str(request.get("tap"))[:64], bool(request.get("begin")))
         packed = [each.reason if isinstance(each, Interruption) else each.astype("<f8").tobytes() for each in chunks]
         return {"origin": attachment.feed.source.origin, "chunks": packed}
+
+    def _view(self, request: dict[str, Any]) -> dict[str, Any]:
+        watcher = (attachment := self._stream(request)).watcher
+        return {
+            **attachment.status(),
+            **watcher.closeup(),
+            "challenge": watcher.challenge and watcher.challenge.fields(),
+        }
+
+    def _challenge(self, request: dict[str, Any]) -> dict[str, Any]:
+        attachment = self._stream(request)
+        return {"stream": attachment.name, **self._challenges.ask(attachment).fields()}
+
+    def _begin(self, request: dict[str, Any]) -> dict[str, Any]:
+        return self._challenges.begin(self._stream(request), request.get("challenge")).fields()
 
     def _stream(self, request: dict[str, Any]) -> Attachment:
         """The one named, or with no name the only one."""

@@ -5,6 +5,7 @@ import threading
 from collections.abc import Collection
 from typing import Self
 
+from streamd.daemon.scanpaths import PRELOADED, StoredScanpaths
 from streamd.enrolment.templates import rebuild, stored_evidence
 from streamd.errors import StreamdError
 from streamd.matcher.gallery import Gallery
@@ -23,8 +24,10 @@ class Roster:
     Templates that another model made are rebuilt there too, except those of `claims`, which come first.
     """
 
-    def __init__(self, store: Store, model: Model, claims: Collection[str | None] = ()) -> None:
-        self.model, self._store = model, store
+    def __init__(self, store: Store, model: Model, claims: Collection[str | None], guarded: bool) -> None:
+        self.model, self._store, self._claims = model, store, claims
+        self.scanpaths = StoredScanpaths() if guarded else None
+        self._revision: tuple[int, int] | None = None
         self._load()
         self._rebuild([row for row in self._stale if row[1] in claims])
         self._closing = threading.Event()
@@ -37,9 +40,12 @@ class Roster:
             )
 
     def _load(self) -> None:
-        self._revision: object = self._store.revision()
+        before, self._revision = self._revision, self._store.revision()
         self._current, self._stale = stored_evidence(self._store, self.model)
         self.gallery = Gallery(self.model, self._current)
+        if self.scanpaths:
+            likely = [*filter(None, self._claims), *self.gallery.users[: PRELOADED * (None in self._claims)]]
+            self.scanpaths.follow(self._store, likely, replaced=not before or before[0] != self._revision[0])
 
     def _rebuild(self, rows: list[tuple[int, str]]) -> None:
         if rows:
@@ -51,6 +57,8 @@ class Roster:
             try:
                 if self._store.revision() != self._revision:
                     self._load()
+                if self.scanpaths:
+                    self.scanpaths.serve(self._store)
                 self._rebuild(self._stale[:_REBUILT_AT_ONCE])
                 self._failing = False
             except StreamdError as error:

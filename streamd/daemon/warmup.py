@@ -4,6 +4,7 @@ import numpy as np
 
 from streamd.decision.rules import FALSE_ACCEPT_RATE, rules_for
 from streamd.events import TYPES
+from streamd.liveness.repeats import stored_scanpath
 from streamd.matcher.gallery import Gallery
 from streamd.matcher.model import Model
 from streamd.pipeline.core import Pipeline
@@ -20,8 +21,9 @@ def warm_up(model: Model) -> None:
     samples = Converter("", ["time_s", "x_deg", "y_deg"], NO_OPTIONS)(samples)
     gallery = Gallery(model, [("", whole_evidence(model, [samples]))])
     pipeline = Pipeline(model)
-    settings = WatchSettings("", rules_for(FALSE_ACCEPT_RATE), TYPES)
-    stream = pipeline.open(Watcher("", "simulated", gallery, settings, Outbox()))
+    settings = WatchSettings("", rules_for(FALSE_ACCEPT_RATE), TYPES, lambda _: [stored_scanpath(samples)])
+    stream = pipeline.open(watcher := Watcher("", "simulated", gallery, settings, Outbox()))
     pipeline.push(stream, samples)
     pipeline.interrupt(stream, "stream_ended")
     pipeline.flush()
+    watcher.closeup()

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from streamd.arrays import Floats
-from streamd.decision.rules import REASONS, SMALLEST_COHORT, Rules
+from streamd.decision.rules import FEW_LOOKS_CREDIT, REASONS, SMALLEST_COHORT, UNNAMED_BREAK, Rules
 from streamd.decision.sequential import (
     ACCEPTED,
     NOBODY,
@@ -36,6 +36,8 @@ class Verdict(NamedTuple):
     detail: str
     valid_for_s: float
     evidence: Numbers
+    levels: Numbers
+    liveness_t: float | None = None
 
 
 def missing_from_cohort(gallery: Gallery, cohort: int) -> int:
@@ -47,9 +49,10 @@ class Judge:
     """Verifies `claim`, or identifies among everyone. Its methods give a verdict for each change of state."""
 
     def __init__(self, gallery: Gallery, claim: str | None, rules: Rules) -> None:
-        self._claim, self._rules, self._tests = claim, rules, np.zeros(1, TEST)
+        self.claimed, self._rules, self._tests = claim, rules, np.zeros(1, TEST)
         self._test = self._tests[0]
         self._test["score"], self._test["returning"], self._test["break_t"] = math.nan, NOBODY, -math.inf
+        self._test["level"] = math.nan
         self._adopt(gallery)
 
     @property
@@ -60,6 +63,12 @@ class Judge:
     def lease_end_t(self) -> float:
         return float(self._test["lease_end_t"])
 
+    @property
+    def likeliest(self) -> str | None:
+        """Whoever is accepted, or would be next."""
+        known = self.claimed is None and 0 <= self._test["owner"] < len(self.gallery.users)
+        return self.gallery.users[self._test["owner"]] if known else self.claimed
+
     def verdict(self, t: float) -> Verdict:
         """The state as it stands."""
         test, accepted = self._test, self.accepted
@@ -68,10 +77,10 @@ class Judge:
         return Verdict(
             t,
             _STATES[test["state"]],
-            self.gallery.users[test["owner"]] if accepted else self._claim,
+            self.gallery.users[test["owner"]] if accepted else self.claimed,
             finite(float(test["score"])),
             self.reason,
-            REASONS.get(self.reason, "The source reported a break.").format(missing=missing),
+            REASONS.get(self.reason, UNNAMED_BREAK).format(missing=missing),
             max(self.lease_end_t - t, 0.0) if accepted else 0.0,
             {
                 "plant": plant,
@@ -79,7 +88,17 @@ class Judge:
                 "shape": saccade_shape + fixation_shape,
                 "saccades": round(float(test["saccades"])),
             },
+            {"accept": finite(float(test["level"])), "reject": self._rules.reject_level},
         )
+
+    def afresh(self, evidence: Floats) -> Verdict:
+        """Whether this sum of evidence alone shows the likeliest user. The stream's own test is not touched."""
+        user, gallery, level = self.likeliest or "", self.gallery, self._rules.accept_level - FEW_LOOKS_CREDIT
+        if user in gallery.positions:
+            gallery, level = gallery.by_recording(user), level + (self.claimed is None) * math.log(len(gallery.users))
+        judge = Judge(gallery, user, self._rules._replace(accept_level=level))
+        list(judge.weigh(np.zeros((1, 2)), evidence[None].astype(np.float32), np.empty(1)))
+        return judge.verdict(0.0)
 
     def weigh(self, times_s: Floats, evidence: Floats, scores: Floats) -> Iterator[Verdict]:
         """Take movements, as `sequential.weigh` does, and write the score after each into `scores`."""
@@ -113,32 +132,33 @@ class Judge:
 
     def use(self, gallery: Gallery, t: float) -> Iterator[Verdict]:
         """Follow a change in the store. Forgetting someone ends their acceptance at once."""
-        subject = self.verdict(t).user
+        subject, likeliest = self.verdict(t).user, self.likeliest
         if (subject is not None and subject not in gallery.positions) or not gallery.users:
             yield from self.interrupt(t, "not_enrolled")
         reason = self.reason
         self._adopt(gallery)
         self._test["returning"] = NOBODY
+        self._test["owner"] = gallery.positions.get(likeliest or "", NOBODY)
         if self._test["state"] != UNKNOWN:
-            self._test["owner"], self.reason = gallery.positions.get(subject or "", NOBODY), reason
+            self.reason = reason
 
     def claim(self, user: str | None, t: float) -> Verdict:
         """Verify someone else, on new evidence. The tries used so far still count."""
         list(self.interrupt(t, "claim_changed"))
-        self._claim, self._test["score"] = user, math.nan
+        self.claimed, self._test["score"] = user, math.nan
         self._adopt(self.gallery)
         self.reason = "claim_changed" if self.reason == "gathering_evidence" else self.reason
         return self.verdict(t)
 
     def _adopt(self, gallery: Gallery) -> None:
         self.gallery, templates = gallery, gallery.templates
-        if self._claim is not None:
-            templates = templates.only(templates.owners == gallery.positions.get(self._claim, NOBODY))
+        if self.claimed is not None:
+            templates = templates.only(templates.owners == gallery.positions.get(self.claimed, NOBODY))
         margins = self._rules.foreign_margin + self._rules.cohort_margin / np.maximum(gallery.cohort_people, 1)
         margins[gallery.cohort_people < SMALLEST_COHORT], margins[BUILT_IN] = math.inf, 0
         self._candidates = Candidates(
             templates,
-            gallery.sketches if self._claim is None else sketch(templates.vectors[:0]),
+            gallery.sketches if self.claimed is None else sketch(templates.vectors[:0]),
             gallery.signals,
             margins,
         )

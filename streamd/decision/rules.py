@@ -9,6 +9,7 @@ FALSE_ACCEPT_RATE = 0.001
 LEASE_S = 2.0  # outlasts a blink
 SHORT_PAUSE_S = 10.0  # evidence survives a pause this long
 SMALLEST_COHORT = 6
+FEW_LOOKS_CREDIT = 1.5  # off the level, for a challenge: its score is looked at three times, not at every movement
 
 _OVERSHOOT = 0.4  # a score passes a level in a jump, which makes Wald's bound loose by at least this
 
@@ -56,8 +57,11 @@ REASONS = {
     "disconnected": "The connection to the source was lost.",
     "overrun": "Samples were lost because the buffer was full.",
     "backlog": "The daemon fell behind the stream.",
+    "replayed_enrolment": "The gaze repeats a stored enrolment, so it is a recording.",
+    "liveness_required": "The movements match, but a recent challenge is required. Run streamd challenge.",
     "claim_changed": "The stream is now verified as someone else.",
     "source_failed": "The source gave an error. The daemon's log has it.",
     "stream_ended": "The stream has ended.",
     "stopped": "The daemon has stopped.",
 }
+UNNAMED_BREAK = "The source reported a break."  # a plugin may give a reason of its own

@@ -37,6 +37,7 @@ TEST = np.dtype(
         ("recent", "f4", WIDTH),
         ("parts", "f4", _PARTS),  # what each gave to the score
         ("score", "f8"),
+        ("level", "f8"),  # that the score has to reach, or did
         ("saccades", "f8"),  # behind the score
         ("state", "i8"),
         ("reason", "i8"),
@@ -163,7 +164,7 @@ def _decide(test: Row, rules: Rules, candidates: Candidates, obstacles: Rows) ->
         return UNKNOWN, _CHANGED
 
     level = rules.accept_level + crowd + candidates.margins[test.cohort] + 2 * math.log(1 + test.tries)
-    level -= rules.return_credit if test.owner == test.returning else 0.0
+    test.level = level = level - (rules.return_credit if test.owner == test.returning else 0.0)
     seen = test.sitting[_SACCADES] >= _FEWEST_SACCADES and test.saccade_t == test.last_t
     if score >= level and recent >= rules.support_level and seen:
         return (ACCEPTED, _MATCH) if lead >= rules.lead else (UNKNOWN, _AMBIGUOUS)

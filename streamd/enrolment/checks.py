@@ -21,7 +21,12 @@ _DOUBTFUL, _SOMEONE_ELSE, _DUPLICATE = -4.0, -8.0, 4.0
 
 _SHORT_SACCADES = 60
 _MUCH_MISSING = 0.3
-_FORCE = "If it really is one person, add --force."
+
+
+class TwoPeopleError(StreamdError):
+    def __init__(self, doubt: str, fix: str) -> None:
+        super().__init__(f"{doubt} {fix} If it really is one person, add --force.")
+        self.doubt = doubt
 
 
 def check_quality(user: str, gathered: Sequence[Gathered]) -> list[str]:
@@ -54,13 +59,13 @@ def check_consistency(
     for each in gathered:
         halves_judged = each.halves[:, SACCADES.weight].min() >= FEWEST_SACCADES
         if halves_judged and _likeness(model, [each.halves[0]], each.halves[1]) < _DOUBTFUL:
-            raise StreamdError(
-                f"The two halves of {each.source} look like different people. Record {user!r} again, alone. {_FORCE}"
+            raise TwoPeopleError(
+                f"The two halves of {each.source} look like different people.", f"Record {user!r} again, alone."
             )
         likeness = _likeness(model, known, each.evidence) if known else np.inf
         unlike = f"{each.source} looks like someone other than the rest of {user!r}'s gaze."
         if likeness < _SOMEONE_ELSE and (earlier or not labelled):
-            raise StreamdError(f"{unlike} Check the name, or start afresh with --replace. {_FORCE}")
+            raise TwoPeopleError(unlike, "Check the name, or start afresh with --replace.")
         if likeness < _DOUBTFUL:
             warnings.append(f"{unlike} Another task can do that. If it is a mistake, enrol again with --replace.")
         known.append(each.evidence)

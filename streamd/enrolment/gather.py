@@ -1,6 +1,7 @@
 """Collects the gaze of one enrolment from one source."""
 
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -41,7 +42,7 @@ class Gathered:
 def gather(model: Model, source: Source) -> tuple[Gathered, bytes]:
     """All of a recording, or enough of a live source, with its gaze as the store keeps it."""
     pieces, count = [], 0
-    for samples in _until_enough(model, source) if source.live else samples_of(source):
+    for samples in _with_a_bar(model, source) if source.live else samples_of(source):
         pieces.append(pack_gaze(samples))
         if (count := count + len(samples)) > MAX_SAMPLES:
             raise StreamdError(f"{source.name} has over {MAX_SAMPLES:,} samples. Enrol from a few minutes of it.")
@@ -52,22 +53,30 @@ def gather(model: Model, source: Source) -> tuple[Gathered, bytes]:
     return Gathered(source.name, duration_s, missing / max(count, 1), tally.evidence(), tally.halves()), gaze
 
 
-def _until_enough(model: Model, source: Source) -> list[Floats]:
-    """Stops early at a break, after which someone else may be looking, or when saccades stop coming."""
+def _with_a_bar(model: Model, source: Source) -> list[Floats]:
+    with tqdm(desc=f"Enrolling from {source.name}", total=ENOUGH_SACCADES, unit=" saccades") as bar:
+        return [until_enough(model, source, ENOUGH_SACCADES, lambda saccades: bar.update(saccades - bar.n))]
+
+
+def until_enough(model: Model, source: Source, wanted: int, report: Callable[[int], object]) -> Floats:
+    """`report` hears the count of saccades after each chunk.
+
+    Stops early at a break, after which someone else may be looking, or when saccades stop coming.
+    """
     pipeline, tally, chunks = Pipeline(model), Tally(), list[Floats]([np.empty((0, 3))])
     stream, progressed_at = pipeline.open(tally), time.monotonic()
-    with tqdm(desc=f"Enrolling from {source.name}", total=ENOUGH_SACCADES, unit=" saccades") as progress:
-        for chunk in source.chunks():
-            if isinstance(chunk, Interruption):
-                if chunk.reason in PAUSES:
-                    continue
-                break
-            chunks.append(chunk)
-            pipeline.push(stream, chunk)
-            pipeline.flush()
-            if tally.saccades > progress.n:
-                progress.update(min(tally.saccades, ENOUGH_SACCADES) - progress.n)
-                progressed_at = time.monotonic()
-            if tally.saccades >= ENOUGH_SACCADES or time.monotonic() - progressed_at > _PATIENCE_S:
-                break
-    return [np.concatenate(chunks)]
+    for chunk in source.chunks():
+        if isinstance(chunk, Interruption):
+            if chunk.reason in PAUSES:
+                continue
+            break
+        before = tally.saccades
+        chunks.append(chunk)
+        pipeline.push(stream, chunk)
+        pipeline.flush()
+        report(min(tally.saccades, wanted))
+        if tally.saccades > before:
+            progressed_at = time.monotonic()
+        if tally.saccades >= wanted or time.monotonic() - progressed_at > _PATIENCE_S:
+            break
+    return np.concatenate(chunks)

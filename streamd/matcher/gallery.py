@@ -1,5 +1,6 @@
 """The people enrolled, ready to be compared with."""
 
+import copy
 from collections.abc import Iterable
 from functools import cached_property
 
@@ -29,6 +30,7 @@ class Gallery:
         owners = np.array([self.positions[user] for user, _ in recordings], np.int64)
         evidence = np.array([evidence for _, evidence in recordings], np.float32).reshape(-1, WIDTH)
         cohorts, self.signals = assign_cohorts(model, evidence)
+        self._recordings = (evidence, owners, cohorts)
 
         keys, inverse = np.unique(cohorts * len(self.users) + owners, return_inverse=True)
         cohorts, owners = np.divmod(keys, max(len(self.users), 1))
@@ -43,6 +45,13 @@ class Gallery:
     @cached_property
     def sketches(self) -> Rows:
         return sketch(self.templates.vectors)
+
+    def by_recording(self, user: str) -> "Gallery":
+        """With templates for `user` alone, one for each recording, so that a task can meet its like."""
+        own, gallery = self._recordings[1] == self.positions[user], copy.copy(self)
+        evidence, owners, cohorts = (column[own] for column in self._recordings)
+        gallery.templates = make_templates(self.model, evidence, owners, cohorts, self.templates.centres)
+        return gallery
 
     def scores(self, probes: Floats, parts: slice | list[int] = slice(None)) -> Floats:
         """(probes, users): the log of how much likelier each probe is from that user than from a stranger."""

@@ -44,6 +44,10 @@ class RollingPareto:
     def latest(self) -> Row:
         return self._latest[0]
 
+    @property
+    def steps_deg(self) -> Floats:
+        return self._window[: self._seen]
+
     def update(self, steps_deg: Floats, ends: Rows) -> Rows:
         """Add steps, and return the `PARETO` fit as it stood at each of `ends`."""
         fits = np.empty(len(ends), PARETO)

@@ -14,10 +14,12 @@ from streamd.decision.judge import PAUSES, Judge, Verdict
 from streamd.decision.rules import Rules
 from streamd.errors import printable
 from streamd.events import SCHEMA, Event, Origin, finite
+from streamd.liveness.challenge import Challenge
+from streamd.liveness.guard import REPLAYED, Guard, Scanpaths
 from streamd.matcher.evidence import set_pareto
 from streamd.matcher.gallery import Gallery
-from streamd.pareto.fit import PARETO
 from streamd.pareto.rolling import RollingPareto, saccade_steps
+from streamd.pipeline.closeup import describe_pareto, describe_saccade, last_fitted, step_quantiles
 from streamd.pipeline.core import Batch
 from streamd.pipeline.saccades import NEW_BLOCK, saccade_records
 from streamd.plant.estimate import RunningPlant
@@ -35,6 +37,8 @@ class WatchSettings:
     claim: str | None
     rules: Rules
     types: Collection[str]  # events of other types are not even built
+    scanpaths: Scanpaths | None = None
+    liveness_required_s: float | None = None
 
 
 class Outbox:
@@ -55,6 +59,9 @@ class Watcher:
     def __init__(self, stream: str, origin: Origin, gallery: Gallery, settings: WatchSettings, outbox: Outbox) -> None:
         self._stream, self._origin, self._types, self._outbox = stream, origin, settings.types, outbox
         self.judge = Judge(gallery, settings.claim, settings.rules)
+        self.guard = Guard(self.judge, settings.scanpaths, settings.liveness_required_s)
+        self.challenge: Challenge | None = None
+        self._last_fitted: Batch | None = None
         self._plant, self._pareto = RunningPlant(), RollingPareto()
         self._t, self._origin_s, self._announced = 0.0, math.nan, False
         self._reports = not {"quality", "estimate"}.isdisjoint(settings.types)
@@ -78,7 +85,32 @@ class Watcher:
             self._announce(self.judge.use(gallery, self._t))
 
     def claim(self, user: str | None) -> None:
+        self._fail_challenge("claim_changed")
+        self.guard.forget_liveness()
         self._announce([self.judge.claim(user, self._t)])
+
+    def review(self) -> None:
+        """Follow a change in the guard that no movement brought."""
+        for verdict in self.guard.review(self._t):
+            self._emit("identity", verdict._asdict())
+
+    def verdict(self) -> Verdict:
+        return self.guard.screened(self.judge.verdict(self._t))
+
+    def closeup(self) -> dict[str, Any]:
+        return {
+            "saccade": self._last_fitted and describe_saccade(self._last_fitted),
+            "pareto": {**describe_pareto(self._pareto), "quantiles_deg": step_quantiles(self._pareto)},
+        }
+
+    def tell_challenge(self) -> None:
+        """After each change in it."""
+        if challenge := self.challenge:
+            self._emit("challenge", {"t": self._t, **challenge.fields()})
+            self.challenge = None if challenge.over else challenge
+            if challenge.phase == "passed":
+                self.guard.note_liveness(challenge.user, self._t)
+                self._announce([self.judge.verdict(self._t)])
 
     def explain(self) -> None:
         """Log, once, why this stream cannot be accepted, where only its operator can change that."""
@@ -89,7 +121,7 @@ class Watcher:
 
     def heartbeat(self, idle_s: float) -> Event:
         """The current state. `idle_s` is the wall time since the last sample, which the lease has also used."""
-        verdict = self.judge.verdict(self._t)
+        verdict = self.verdict()
         return self._event("heartbeat", verdict._replace(valid_for_s=max(verdict.valid_for_s - idle_s, 0.0))._asdict())
 
     def _weigh(self, batch: Batch, until_t: float) -> None:
@@ -100,15 +132,26 @@ class Watcher:
         if len(movements):
             if "estimate" in self._types:
                 self._plant.update(batch.fits)
+            if self.challenge:
+                self.challenge.take(movements, batch.evidence)
             set_pareto(batch.evidence, self._pareto.update(*saccade_steps(movements)))
             scores = np.full(len(movements), math.nan)
-            verdicts = self.judge.weigh(np.column_stack([movements["end_s"], movements["t"]]), batch.evidence, scores)
+            verdicts = self.guard.weigh(movements, batch.evidence, scores)
             told: list[tuple[str, Mapping[str, Any]]] = [("identity", verdict._asdict()) for verdict in verdicts]
             if "saccade" in self._types:
+                self._last_fitted = last_fitted(batch) or self._last_fitted
                 told = sorted([*self._saccades(batch, scores), *told], key=lambda each: each[1]["t"])
             for type_, fields in told:
                 self._emit(type_, fields)
         self._announce(self.judge.advance(until_t))
+        self._t = until_t
+        if self.challenge and self.challenge.dots_deg and self.guard.refusing(until_t):
+            self._fail_challenge(REPLAYED)
+
+    def _fail_challenge(self, reason: str) -> None:
+        if self.challenge:
+            self.challenge.fail(reason)
+            self.tell_challenge()
 
     def _saccades(self, batch: Batch, scores: Floats) -> list[tuple[str, Mapping[str, Any]]]:
         rows = batch.movements["kind"] == SACCADE
@@ -126,10 +169,14 @@ class Watcher:
             self._report(mark)
         elif mark.kind != "start":
             self.explain()
-            self._announce(self.judge.interrupt(mark.t, mark.kind))
             if mark.kind not in PAUSES:
                 self._plant.reset()
                 self._pareto.reset()
+                self.guard.reset()
+            if mark.kind not in PAUSES or (self.challenge and self.challenge.dots_deg):
+                self._fail_challenge(mark.kind)
+            self._announce(self.judge.interrupt(mark.t, mark.kind))
+            self.review()
 
     def _report(self, mark: Mark) -> None:
         if "quality" in self._types:
@@ -143,19 +190,12 @@ class Watcher:
             }
             self._emit("quality", quality)
         if "estimate" in self._types:
-            verdict = self.judge.verdict(mark.t)
-            pareto = dict(zip(PARETO.names or (), map(finite, self._pareto.latest.item()), strict=True))
-            estimate = {
-                "plant": self._plant.describe(),
-                "pareto": pareto,
-                "score": verdict.score,
-                "reason": verdict.reason,
-            }
-            self._emit("estimate", {"t": mark.t, **estimate})
+            verdict, fits = self.verdict(), {"plant": self._plant.describe(), "pareto": describe_pareto(self._pareto)}
+            self._emit("estimate", {"t": mark.t, **fits, "score": verdict.score, "reason": verdict.reason})
 
     def _announce(self, verdicts: Iterable[Verdict]) -> None:
         for verdict in verdicts:
-            self._emit("identity", verdict._asdict())
+            self._emit("identity", self.guard.screen(verdict)._asdict())
 
     def _emit(self, type_: str, fields: Mapping[str, Any]) -> None:
         if type_ in self._types:

@@ -22,7 +22,7 @@ from streamd.sources.outlet import play
 
 _PEOPLE = 16
 _OWNER_S, _STRANGER_S, _SPEED = 12.0, 10.0, 3.0
-_OWNER = "simulated-1"
+OWNER = "simulated-1"
 
 _log = logging.getLogger(__name__)
 
@@ -31,17 +31,14 @@ def demonstrate() -> Iterator[Event]:
     """The identity events that a subscriber receives. Raises an error if the story does not play out."""
     load_pylsl().set_config_content(loopback_settings(uuid.uuid4().hex))
     with tempfile.TemporaryDirectory(prefix="streamd-demo-") as folder:
-        _log.info("Simulating %d people, and enrolling each from a minute of reading.", _PEOPLE)
-        people = [Person(number) for number in range(1, _PEOPLE + 1)]
-        for number, person in enumerate(people, 1):
-            enroll(f"simulated-{number}", ArraySource(person.read(60), origin="simulated"), store=folder)
+        people = enrol_simulated_people(folder)
         stranger = Person(0).read(_STRANGER_S, session=1) + np.array([_OWNER_S, 0, 0])
         gaze = ArraySource(
             np.concatenate([people[0].read(_OWNER_S, session=1), stranger]), "simulated gaze", "simulated"
         )
         _log.info(
             "%s reads for %g s. Then a stranger takes over, with no break in the signal. It plays at %gx.",
-            *(_OWNER, _OWNER_S, _SPEED),
+            *(OWNER, _OWNER_S, _SPEED),
         )
         seen = []
         for event in _watch(gaze, folder):
@@ -59,12 +56,20 @@ def demonstrate() -> Iterator[Event]:
     )
 
 
+def enrol_simulated_people(folder: str) -> list[Person]:
+    _log.info("Simulating %d people, and enrolling each from a minute of reading.", _PEOPLE)
+    people = [Person(number) for number in range(1, _PEOPLE + 1)]
+    for number, person in enumerate(people, 1):
+        enroll(f"simulated-{number}", ArraySource(person.read(60), origin="simulated"), store=folder)
+    return people
+
+
 def _watch(gaze: ArraySource, folder: str) -> Iterator[Event]:
     endpoint, stop = f"ipc://{folder}/events", threading.Event()
     with Subscriber(endpoint, types=["identity"]) as subscriber, ThreadPoolExecutor(2) as threads:
         try:
             player = threads.submit(play, gaze, "demo", speed=_SPEED, stop=stop)
-            daemon = threads.submit(deque, run("lsl:demo", user=_OWNER, publish=endpoint, store=folder, stop=stop), 0)
+            daemon = threads.submit(deque, run("lsl:demo", user=OWNER, publish=endpoint, store=folder, stop=stop), 0)
             while not (player.done() or daemon.done()):
                 if event := subscriber.receive(0.1):
                     yield event

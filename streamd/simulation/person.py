@@ -4,6 +4,7 @@ import numpy as np
 from scipy import signal
 
 from streamd.arrays import Floats
+from streamd.liveness.following import FIELD_DEG
 from streamd.plant.fit import prior_plant
 from streamd.plant.model import Plant
 from streamd.plant.simulate import simulate
@@ -14,7 +15,8 @@ _SIZES_DEG = np.geomspace(0.05, 30, 16)
 _WIDTH = Plant._fields.index("pulse_width_ms")
 _SETTLING_MS = 120
 _LINE_DEG, _PAGE_DEG = 11.0, 7.0  # from the centre
-_BLINKS_PER_FIXATION = 0.03
+_BLINKS_PER_FIXATION, _BLINK_MS = 0.03, 140
+_AHEAD_MS = 2000  # holds a movement that has begun
 
 
 class Person:
@@ -22,7 +24,7 @@ class Person:
 
     def __init__(self, seed: int) -> None:
         random = np.random.default_rng([seed, 1])
-        self._seed = seed
+        self.seed = seed
         # By axis and direction, since an eye's muscles differ.
         self._plants = np.exp(
             random.normal(0, 0.16, len(Plant._fields)) + random.normal(0, 0.08, (2, 2, len(Plant._fields)))
@@ -34,35 +36,22 @@ class Person:
         # The pupil wobbles in the iris after a saccade, and saccades curve.
         self._wobble_hz, self._wobble_deg = random.uniform(35, 75), random.uniform(0.02, 0.3, 2)
         self._curvature = random.normal(0, 0.05, 2)
-        self._drift_deg, self._noise_deg = np.exp(random.normal(np.log([[0.002], [0.014]]), 0.25, (2, 2)))
-        self._fixation_ms = random.uniform(190, 260)
+        self.drift_deg, self.noise_deg = np.exp(random.normal(np.log([[0.002], [0.014]]), 0.25, (2, 2)))
+        self.fixation_ms = random.uniform(190, 260)
 
     def read(self, duration_s: float, session: int = 0) -> Floats:
         """(n, 3): time, x and y, of one sitting at a page of text."""
-        random, count = np.random.default_rng([self._seed, 2, session]), round(duration_s * RATE_HZ)
-        moves, lost = np.zeros((count + 2000, 2)), np.zeros(count + 2000, bool)
-        gaze, now = np.array([-_LINE_DEG, _PAGE_DEG]), 0
-        moves[0] = gaze
-        while (now := now + 100 + int(min(random.gamma(4, (self._fixation_ms - 60) / 4), 900))) < count:
-            if random.random() < _BLINKS_PER_FIXATION:
-                lost[now : now + 140] = True
-                now += 140
-                continue
-            if gaze[0] > _LINE_DEG:
-                target = np.array([-_LINE_DEG, gaze[1] - 1.5 if gaze[1] > -_PAGE_DEG else _PAGE_DEG])
-            else:
-                target = gaze + np.array([random.gamma(7, 0.45) * (1 if random.random() < 0.85 else -0.6), 0])
-            jump = target + random.normal(0, 0.12, 2) - gaze
-            path = self._saccade(jump, random)
-            moves[now : now + len(path) - 1] += np.diff(path, axis=0)
-            gaze = gaze + path[-1]
-        drift = signal.lfilter([1], [1, -0.998], random.normal(0, self._drift_deg, (count, 2)), axis=0)
-        noise = signal.lfilter([0.25, 0.5, 0.25], [1, -0.3], random.normal(0, self._noise_deg, (count, 2)), axis=0)
-        seen = (moves[:count].cumsum(axis=0) + drift + noise) * random.normal(1, 0.01, 2)
-        seen[lost[:count]] = np.nan
-        return np.column_stack([np.arange(count) / RATE_HZ, seen])
+        return Sitting(self, session).advance(round(duration_s * RATE_HZ))
 
-    def _saccade(self, jump_deg: Floats, random: np.random.Generator) -> Floats:
+    def follow_dots(self, count: int, session: int = 0) -> Floats:
+        """As `read`, at a dot that jumps each second."""
+        sitting, pieces = Sitting(self, session), []
+        for dot_deg in np.random.default_rng([self.seed, 3, session]).uniform(-1, 1, (count, 2)) * FIELD_DEG:
+            sitting.look_at(tuple(dot_deg))
+            pieces.append(sitting.advance(RATE_HZ))
+        return np.concatenate(pieces)
+
+    def saccade(self, jump_deg: Floats, random: np.random.Generator) -> Floats:
         path = np.empty((2 * _SETTLING_MS + 1, 2))
         for axis, (size_deg, way) in enumerate(zip(np.abs(jump_deg), (jump_deg > 0).astype(int), strict=True)):
             opc = prior_plant(np.array([size_deg]))[0] * self._plants[axis, way]
@@ -76,6 +65,58 @@ class Person:
         wobble = np.sin(2 * np.pi * self._wobble_hz * landed_s) * np.exp(-landed_s / 0.014)
         path += np.outer(wobble * self._wobble_deg[way] * np.tanh(size_deg / 2), jump_deg / size_deg)
         return path
+
+
+class Sitting:
+    """Someone's gaze as it unfolds. They read, except while there is a dot to look at."""
+
+    def __init__(self, person: Person, session: int) -> None:
+        self._person, self._random = person, np.random.default_rng([person.seed, 2, session])
+        self._gaze, self._seen = np.array([-_LINE_DEG, _PAGE_DEG]), np.array([-_LINE_DEG, _PAGE_DEG])
+        self._moves, self._lost = np.zeros((_AHEAD_MS, 2)), np.zeros(_AHEAD_MS, bool)
+        self._drift, self._noise = np.zeros((1, 2)), np.zeros((2, 2))  # the filters' states
+        self._given, self._next = 0, self._fixation()  # samples; the second counts from the first not yet given
+        self._dot: Floats | None = None
+        self._gain: Floats | None = None
+
+    def look_at(self, dot_deg: tuple[float, float] | None) -> None:
+        """None goes back to reading."""
+        self._dot = None if dot_deg is None else np.array(dot_deg)
+        self._next = round(self._random.uniform(160, 240))
+
+    def advance(self, count: int) -> Floats:
+        """The next `count` samples: time, x and y."""
+        person, random = self._person, self._random
+        moves, lost = np.pad(self._moves, [(0, count), (0, 0)]), np.pad(self._lost, (0, count))
+        while (now := self._next) < count:
+            if self._dot is None and random.random() < _BLINKS_PER_FIXATION:
+                lost[now : now + _BLINK_MS] = True
+                self._next += _BLINK_MS
+            else:
+                path = person.saccade(self._target() + random.normal(0, 0.12, 2) - self._gaze, random)
+                moves[now : now + len(path) - 1] += np.diff(path, axis=0)
+                self._gaze = self._gaze + path[-1]
+            self._next += self._fixation()
+        steps = random.normal(0, person.drift_deg, (count, 2)), random.normal(0, person.noise_deg, (count, 2))
+        drift, self._drift = signal.lfilter([1], [1, -0.998], steps[0], 0, self._drift)
+        noise, self._noise = signal.lfilter([0.25, 0.5, 0.25], [1, -0.3], steps[1], 0, self._noise)
+        self._gain = random.normal(1, 0.01, 2) if self._gain is None else self._gain
+        places = np.vstack([self._seen, moves[:count]]).cumsum(axis=0)
+        seen = np.where(lost[:count, None], np.nan, (places[1:] + drift + noise) * self._gain)
+        self._seen, self._moves, self._lost = places[-1], moves[count:], lost[count:]
+        self._given, self._next = self._given + count, self._next - count
+        return np.column_stack([np.arange(self._given - count, self._given) / RATE_HZ, seen])
+
+    def _fixation(self) -> int:
+        return 100 + int(min(self._random.gamma(4, (self._person.fixation_ms - 60) / 4), 900))
+
+    def _target(self) -> Floats:
+        gaze, random = self._gaze, self._random
+        if self._dot is not None:
+            return np.asarray(gaze + (self._dot - gaze) * random.uniform(0.88, 1))  # eyes fall short, and correct
+        if gaze[0] > _LINE_DEG:
+            return np.array([-_LINE_DEG, gaze[1] - 1.5 if gaze[1] > -_PAGE_DEG else _PAGE_DEG])
+        return np.array([gaze[0] + random.gamma(7, 0.45) * (1 if random.random() < 0.85 else -0.6), gaze[1]])
 
 
 def _pulse_widths(factors: Floats, reach: float) -> Floats:

@@ -30,8 +30,15 @@ class TappedSource(Source):
     def chunks(self) -> Iterator[Floats | Interruption]:
         while True:
             time.sleep(0.05)
-            for chunk in self._client.ask("gaze", **self._request)["chunks"] or [b""]:
-                yield Interruption(chunk) if isinstance(chunk, str) else np.frombuffer(chunk, "<f8").reshape(-1, 3)
+            yield from self.waiting() or [np.empty((0, 3))]
+
+    def waiting(self) -> list[Floats | Interruption]:
+        """What the daemon has taken since the last call. Its answer takes up to a tick."""
+        chunks = self._client.ask("gaze", **self._request)["chunks"]
+        return [
+            Interruption(each) if isinstance(each, str) else np.frombuffer(each, "<f8").reshape(-1, 3)
+            for each in chunks
+        ]
 
     def close(self) -> None:
         self._client.close()

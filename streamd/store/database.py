@@ -142,6 +142,11 @@ class Store:
             rows = database.execute(query, (model,)).fetchall() if database else []
         return [(key, user, np.frombuffer(blob, "<f4") if blob else None) for key, user, blob in rows]
 
+    def keys_of(self, user: str) -> list[int]:
+        with self._file.reading() as database:
+            rows = database.execute("SELECT id FROM recordings WHERE user = ?", (user,)) if database else ()
+            return [key for (key,) in rows]
+
     def gaze(self, key: int) -> Floats | None:
         """A recording's samples, or None if it has been forgotten."""
         with self._file.reading() as database:

@@ -1,0 +1,1 @@
+"""Whether someone is really there: challenges, and the check for a replayed enrolment."""
