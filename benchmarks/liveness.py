@@ -22,9 +22,10 @@ from streamd.liveness.following import DOTS_PER_ROUND, NEEDED, following, respon
 from streamd.matcher.gallery import Gallery
 from streamd.matcher.model import load_model
 from streamd.matcher.provenance import people_seen
+from streamd.pipeline.outbox import Outbox
 from streamd.pipeline.tally import whole_evidence
 from streamd.pipeline.tape import Tape
-from streamd.pipeline.watcher import Outbox, Watcher, WatchSettings
+from streamd.pipeline.watcher import Watcher, WatchSettings
 from streamd.sources.manifest import read_manifest
 
 RULES, RANDOM = rules_for(FALSE_ACCEPT_RATE), np.random.default_rng(0)
@@ -99,7 +100,7 @@ def _folds(data, folds, seconds):
 
 def joint(data, folds):
     longest = MOST_ROUNDS * DOTS_PER_ROUND
-    for seconds, alone in itertools.product((GUIDED, {"reading": 60}), (False, True)):
+    for seconds, alone in ((GUIDED, False), (GUIDED, True), ({"reading": 60}, False)):
         label, outcomes = f"enrolled on {seconds}{' with nobody else' * alone}", []
         for model, enrolled, sittings in _folds(data, folds, seconds):
             gallery = Gallery(model, enrolled)

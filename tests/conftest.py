@@ -1,4 +1,5 @@
 import os
+import shutil
 import tempfile
 import uuid
 
@@ -56,6 +57,15 @@ def cohort(tmp_path_factory):
     store = tmp_path_factory.mktemp("cohort")
     for number in range(1, 17):
         streamd.enroll(f"p{number}", streamd.ArraySource(Person(number).read(60)), store=store)
+    return store
+
+
+@pytest.fixture(scope="session")
+def dots_cohort(cohort, tmp_path_factory):
+    """The same, but they have followed dots too."""
+    store = shutil.copytree(cohort, tmp_path_factory.mktemp("dots"), dirs_exist_ok=True)
+    for number in range(1, 17):
+        streamd.enroll(f"p{number}", streamd.ArraySource(Person(number).follow_dots(40)), store=store, force=True)
     return store
 
 

@@ -4,7 +4,9 @@ import queue
 import socket
 import subprocess
 import sys
+import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -42,6 +44,27 @@ def started(*arguments):
             yield process
         finally:
             process.kill()
+
+
+@contextmanager
+def daemon_in_thread(*sources, **settings):
+    """Gives the list that its identity events go into, once there is one."""
+    stop, events = threading.Event(), []
+    with ThreadPoolExecutor(1) as thread:
+        running = thread.submit(events.extend, streamd.run(*sources, stop=stop, **settings))
+        try:
+            wait_for(lambda: events)
+            yield events
+        finally:
+            stop.set()
+        running.result()
+
+
+def wait_for(condition):
+    deadline = time.monotonic() + 30
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
 
 
 def gaze_of(number, duration_s, session=1):

@@ -66,7 +66,7 @@ class Attachment:
 
     def keep_time(self, now: float) -> None:
         judge = self.watcher.judge
-        self.watcher.overrun_samples = self.feed.overrun_samples
+        self.watcher.measures.overrun_samples = self.feed.overrun_samples
         self.watcher.explain()
         self.watcher.review()
         self._taps = {name: tap for name, tap in self._taps.items() if now - tap[0] < _TAP_S}

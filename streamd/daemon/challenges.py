@@ -63,11 +63,11 @@ class Challenges:
             if history := self._histories.get(attachment.name):
                 if now >= history.due_at and attachment.watcher.challenge:
                     history.due_at = now + _advance(attachment, attachment.watcher.challenge, now)
+                if history.challenge and history.challenge.over:
+                    _close(history, history.challenge, now)
                 if now - history.passed_at > self._required_s:  # a stream's own clock may crawl
                     history.passed_at = math.inf
                     attachment.watcher.guard.expire_liveness()
-                if history.challenge and history.challenge.over:
-                    _close(history, history.challenge, now)
 
 
 def _advance(attachment: Attachment, challenge: Challenge, now: float) -> float:

@@ -13,7 +13,8 @@ from streamd.daemon.feeds import LiveFeed, RecordedFeed
 from streamd.daemon.roster import Roster
 from streamd.events import Event, is_result
 from streamd.pipeline.core import Pipeline
-from streamd.pipeline.watcher import Outbox, Watcher, WatchSettings
+from streamd.pipeline.outbox import Outbox
+from streamd.pipeline.watcher import Watcher, WatchSettings
 from streamd.sources.recorder import Recorder
 
 _MOST_THREADED = 8  # streams

@@ -57,7 +57,7 @@ class Requests:
         watcher = (attachment := self._stream(request)).watcher
         return {
             **attachment.status(),
-            **watcher.closeup(),
+            **watcher.measures.closeup(),
             "challenge": watcher.challenge and watcher.challenge.fields(),
         }
 

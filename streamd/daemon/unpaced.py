@@ -8,7 +8,8 @@ from streamd.daemon.arrivals import StreamSettings
 from streamd.events import Event
 from streamd.matcher.gallery import Gallery
 from streamd.pipeline.core import Pipeline
-from streamd.pipeline.watcher import Outbox, Watcher, WatchSettings
+from streamd.pipeline.outbox import Outbox
+from streamd.pipeline.watcher import Watcher, WatchSettings
 from streamd.sources.registry import open_source
 
 

@@ -8,8 +8,9 @@ from streamd.liveness.repeats import stored_scanpath
 from streamd.matcher.gallery import Gallery
 from streamd.matcher.model import Model
 from streamd.pipeline.core import Pipeline
+from streamd.pipeline.outbox import Outbox
 from streamd.pipeline.tally import whole_evidence
-from streamd.pipeline.watcher import Outbox, Watcher, WatchSettings
+from streamd.pipeline.watcher import Watcher, WatchSettings
 from streamd.sources.converter import Converter
 from streamd.sources.options import NO_OPTIONS
 
@@ -26,4 +27,4 @@ def warm_up(model: Model) -> None:
     pipeline.push(stream, samples)
     pipeline.interrupt(stream, "stream_ended")
     pipeline.flush()
-    watcher.closeup()
+    watcher.measures.closeup()

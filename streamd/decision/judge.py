@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from streamd.arrays import Floats
-from streamd.decision.rules import FEW_LOOKS_CREDIT, REASONS, SMALLEST_COHORT, UNNAMED_BREAK, Rules
+from streamd.decision.rules import REASONS, SMALLEST_COHORT, UNNAMED_BREAK, Rules
 from streamd.decision.sequential import (
     ACCEPTED,
     NOBODY,
@@ -93,9 +93,9 @@ class Judge:
 
     def afresh(self, evidence: Floats) -> Verdict:
         """Whether this sum of evidence alone shows the likeliest user. The stream's own test is not touched."""
-        user, gallery, level = self.likeliest or "", self.gallery, self._rules.accept_level - FEW_LOOKS_CREDIT
+        user, gallery, level = self.likeliest or "", self.gallery, self._rules.accept_level
         if user in gallery.positions:
-            gallery, level = gallery.by_recording(user), level + (self.claimed is None) * math.log(len(gallery.users))
+            gallery, level = gallery.at_widest_task(user), level + (self.claimed is None) * math.log(len(gallery.users))
         judge = Judge(gallery, user, self._rules._replace(accept_level=level))
         list(judge.weigh(np.zeros((1, 2)), evidence[None].astype(np.float32), np.empty(1)))
         return judge.verdict(0.0)

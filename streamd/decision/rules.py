@@ -9,7 +9,6 @@ FALSE_ACCEPT_RATE = 0.001
 LEASE_S = 2.0  # outlasts a blink
 SHORT_PAUSE_S = 10.0  # evidence survives a pause this long
 SMALLEST_COHORT = 6
-FEW_LOOKS_CREDIT = 1.5  # off the level, for a challenge: its score is looked at three times, not at every movement
 
 _OVERSHOOT = 0.4  # a score passes a level in a jump, which makes Wald's bound loose by at least this
 

@@ -11,8 +11,9 @@ from streamd.decision.rules import Rules
 from streamd.evaluation.protocol import Group, Protocol, Subject
 from streamd.events import Event
 from streamd.matcher.gallery import Gallery
+from streamd.pipeline.outbox import Outbox
 from streamd.pipeline.tape import Tape
-from streamd.pipeline.watcher import Outbox, Watcher, WatchSettings
+from streamd.pipeline.watcher import Watcher, WatchSettings
 
 SITTING_S = 60.0
 PAUSE_S = 2.0  # between recordings that are joined into one sitting

@@ -14,6 +14,7 @@ from streamd.matcher.evidence import WIDTH
 MOST_ROUNDS = 3  # gaze that follows, but is not yet known to be the user's, gets another
 
 _KEPT_BEFORE = 4  # batches of movements, which say where gaze was as the first dot appeared
+_WITH_DOTS = " For a challenge, only those count who enrolled with dots too, as on the console."
 _DETAILS = REASONS | {
     "waiting": "Waiting for a page to show the dots.",
     "ready": "Follow the dot with your eyes.",
@@ -72,7 +73,7 @@ class Challenge:
         if verdict.state == "accepted":
             self.phase, self._reason, self.user = "passed", "match", verdict.user
         elif verdict.reason != "gathering_evidence":
-            self.fail(verdict.reason, verdict.detail)
+            self.fail(verdict.reason, verdict.detail + _WITH_DOTS * (verdict.reason == "enrol_more_people"))
         elif len(self.dots_deg) == MOST_ROUNDS * DOTS_PER_ROUND:
             self.fail("undecided")
 

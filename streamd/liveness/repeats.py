@@ -55,4 +55,4 @@ def coincidence(latest: Floats, stored: Floats) -> float:
             timing = math.log(_NEAR_S / (abs(stored[twin, 0] - due_s) + max(live[3], stored[twin, 3])))
             total += max(timing + _closeness(live, stored[twin]), _MISS)
             best = max(best, total)
-    return best - math.log(len(stored) + 1)
+    return best - math.log(len(stored) + 2)

@@ -63,6 +63,13 @@ def set_pareto(evidence: Floats, fits: Rows) -> None:
         row[_K], row[_LOG_SIGMA] = (weight * fit.k, weight * math.log(fit.sigma_deg)) if weight else (0.0, 0.0)
 
 
+def saccade_size_deg(evidence: Floats) -> Floats:
+    """The mean path of a saccade, from the Pareto fit's mean step."""
+    k, log_sigma = PARETO.mean(evidence).T
+    steps = evidence[:, PARETO.weight] * _STEPS_PER_WEIGHT / np.maximum(evidence[:, SACCADES.weight], 1)
+    return np.asarray(steps * np.exp(log_sigma) / np.maximum(1 - k, 0.1))
+
+
 def holds_evidence(evidence: Floats) -> Rows:
     return np.asarray(evidence[..., NOISE.weight] + evidence[..., SACCADES.weight] > 0)
 

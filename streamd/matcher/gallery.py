@@ -1,6 +1,5 @@
 """The people enrolled, ready to be compared with."""
 
-import copy
 from collections.abc import Iterable
 from functools import cached_property
 
@@ -9,7 +8,7 @@ import numpy as np
 from streamd.arrays import Floats, Rows
 from streamd.compiling import kernel
 from streamd.matcher.cohort import BUILT_IN, assign_cohorts, nearest_kinds
-from streamd.matcher.evidence import SCORED, WIDTH, means
+from streamd.matcher.evidence import SCORED, WIDTH, means, saccade_size_deg
 from streamd.matcher.likelihood import Templates, contributions, prepare
 from streamd.matcher.model import Model
 from streamd.matcher.shortlist import sketch
@@ -17,6 +16,8 @@ from streamd.matcher.shortlist import sketch
 _BUILT_IN_PEOPLE = 10  # how many enrolled people the model's own centre is worth, on a signal that it knows
 _ENOUGH_TO_CENTRE = 10_000
 _FEWEST_TO_CENTRE = 3  # centring two people on their mean would only make them opposites
+_SAME_TASK_WITHIN = 1.5  # saccades to dots average 5 to 9 degrees, and those of reading 2.6 to 4.3
+_ENOUGH_OTHERS = 200
 _ONE_HOT = np.eye(len(SCORED), dtype=np.float32)
 
 
@@ -46,12 +47,17 @@ class Gallery:
     def sketches(self) -> Rows:
         return sketch(self.templates.vectors)
 
-    def by_recording(self, user: str) -> "Gallery":
-        """With templates for `user` alone, one for each recording, so that a task can meet its like."""
-        own, gallery = self._recordings[1] == self.positions[user], copy.copy(self)
-        evidence, owners, cohorts = (column[own] for column in self._recordings)
-        gallery.templates = make_templates(self.model, evidence, owners, cohorts, self.templates.centres)
-        return gallery
+    def at_widest_task(self, user: str) -> "Gallery":
+        """Only the recordings whose saccades are about as large as `user`'s largest: the dots, if they have them.
+
+        Pooling with reading would dilute those. And a task, like a tracker, makes everyone who does it look
+        alike, so the cohort must have done it too.
+        """
+        evidence, owners, cohorts = self._recordings
+        own, sizes_deg = owners == self.positions[user], saccade_size_deg(evidence)
+        alike = (sizes_deg >= sizes_deg[own].max() / _SAME_TASK_WITHIN) & np.isin(cohorts, cohorts[own])
+        rows = [*np.flatnonzero(alike & own), *np.flatnonzero(alike & ~own)[:_ENOUGH_OTHERS]]
+        return Gallery(self.model, [(self.users[owners[row]], evidence[row]) for row in rows])
 
     def scores(self, probes: Floats, parts: slice | list[int] = slice(None)) -> Floats:
         """(probes, users): the log of how much likelier each probe is from that user than from a stranger."""

@@ -22,7 +22,7 @@ from streamd.sources.outlet import play
 
 _PEOPLE = 16
 _OWNER_S, _STRANGER_S, _SPEED = 12.0, 10.0, 3.0
-OWNER = "simulated-1"
+_OWNER = "simulated-1"
 
 _log = logging.getLogger(__name__)
 
@@ -38,7 +38,7 @@ def demonstrate() -> Iterator[Event]:
         )
         _log.info(
             "%s reads for %g s. Then a stranger takes over, with no break in the signal. It plays at %gx.",
-            *(OWNER, _OWNER_S, _SPEED),
+            *(_OWNER, _OWNER_S, _SPEED),
         )
         seen = []
         for event in _watch(gaze, folder):
@@ -69,7 +69,7 @@ def _watch(gaze: ArraySource, folder: str) -> Iterator[Event]:
     with Subscriber(endpoint, types=["identity"]) as subscriber, ThreadPoolExecutor(2) as threads:
         try:
             player = threads.submit(play, gaze, "demo", speed=_SPEED, stop=stop)
-            daemon = threads.submit(deque, run("lsl:demo", user=OWNER, publish=endpoint, store=folder, stop=stop), 0)
+            daemon = threads.submit(deque, run("lsl:demo", user=_OWNER, publish=endpoint, store=folder, stop=stop), 0)
             while not (player.done() or daemon.done()):
                 if event := subscriber.receive(0.1):
                     yield event

@@ -16,6 +16,7 @@ _WIDTH = Plant._fields.index("pulse_width_ms")
 _SETTLING_MS = 120
 _LINE_DEG, _PAGE_DEG = 11.0, 7.0  # from the centre
 _BLINKS_PER_FIXATION, _BLINK_MS = 0.03, 140
+_ON_TARGET_DEG = 0.7
 _AHEAD_MS = 2000  # holds a movement that has begun
 
 
@@ -92,7 +93,7 @@ class Sitting:
             if self._dot is None and random.random() < _BLINKS_PER_FIXATION:
                 lost[now : now + _BLINK_MS] = True
                 self._next += _BLINK_MS
-            else:
+            elif self._dot is None or np.hypot(*(self._dot - self._gaze)) > _ON_TARGET_DEG:
                 path = person.saccade(self._target() + random.normal(0, 0.12, 2) - self._gaze, random)
                 moves[now : now + len(path) - 1] += np.diff(path, axis=0)
                 self._gaze = self._gaze + path[-1]

@@ -11,7 +11,7 @@ from streamd.api.watching import run
 from streamd.console.process import Console
 from streamd.daemon.arrivals import StreamSettings
 from streamd.events import Event
-from streamd.simulation.demo import OWNER, enrol_simulated_people
+from streamd.simulation.demo import enrol_simulated_people
 from streamd.simulation.observer import Observer
 from streamd.simulation.person import Person
 from streamd.sources.array import ArraySource
@@ -25,12 +25,12 @@ def exhibit(port: int, stop: threading.Event) -> Iterator[Event]:
     """Identity events, until `stop` is set."""
     with tempfile.TemporaryDirectory(prefix="streamd-demo-") as folder:
         people, endpoint = enrol_simulated_people(folder), f"ipc://{folder}/events"
-        for number, person in enumerate(people[:2], 1):
-            enroll(f"simulated-{number}", ArraySource(person.follow_dots(12)), store=folder, force=True)
+        for number, person in enumerate(people, 1):
+            enroll(f"simulated-{number}", ArraySource(person.follow_dots(40)), store=folder, force=True)
         desks = {
-            Observer("desk 1, shared", people[0], Person(0), turn_s=_TURN_S): OWNER,
-            Observer("desk 2, owner", people[1]): "simulated-2",
-            Observer("desk 3, visitor", Person(len(people) + 1)): None,
+            Observer("desk 1, shared", people[4], Person(0), turn_s=_TURN_S): "simulated-5",
+            Observer("desk 2, owner", people[10]): "simulated-11",
+            Observer("desk 3, visitor", Person(23)): None,
         }
         streams, types = [StreamSettings(*desk) for desk in desks.items()], ["identity", "challenge"]
         with (
@@ -38,9 +38,7 @@ def exhibit(port: int, stop: threading.Event) -> Iterator[Event]:
             closing(run(*streams, publish=endpoint, store=folder, types=types, stop=stop)) as events,
         ):
             _log.info("The console is at %s", console.address)
-            _log.info(
-                "Everyone there is simulated. Try a challenge on each desk, and enrol the visitor. Ctrl-C stops it."
-            )
+            _log.info("Everyone there is simulated. Challenge desks 1 and 2, and enrol the visitor. Ctrl-C stops it.")
             for event in events:
                 if event["type"] == "identity":
                     yield event
