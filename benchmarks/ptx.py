@@ -8,10 +8,9 @@ import numba
 from cuda.bindings import nvjitlink
 from numba import cuda
 
-from streamd.plant.kernel import WORKSPACE
 from streamd.plant.threads import TASK, fit_in_threads
 
-signature = (numba.from_dtype(WORKSPACE)[::1], numba.from_dtype(TASK)[::1], numba.float32[:, ::1])
+signature = (numba.from_dtype(TASK)[::1], numba.float32[:, ::1])
 # Functions that the kernel calls ask which device they are for.
 with mock.patch(
     "numba.cuda.dispatcher.get_current_device", return_value=types.SimpleNamespace(compute_capability=(9, 0))

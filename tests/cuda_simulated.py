@@ -9,6 +9,8 @@ os.environ["NUMBA_ENABLE_CUDASIM"] = "1"
 
 import numpy as np
 from numba import cuda
+from numba.cuda.simulator.kernelapi import FakeCUDALocal
+from numba.np.numpy_support import as_dtype
 
 
 class DeviceArray(np.ndarray):
@@ -35,6 +37,7 @@ sys.modules["cupy"] = types.SimpleNamespace(
     ),
 )
 cuda.as_cuda_array, cuda.external_stream = viewable, lambda pointer: 0
+FakeCUDALocal.array = lambda _, shape, dtype: np.full(shape, np.nan, (np.record, as_dtype(dtype)))
 
 
 def main():
@@ -42,7 +45,7 @@ def main():
     from streamd.plant import cuda as gpu
     from tests.helpers import gaze_of
 
-    gpu.CHUNK, gaze, results = 2, gaze_of(1, 1.4), {}  # three chunks, so a slot is used twice
+    gpu.CHUNK, gpu.SLOTS, gaze, results = 2, 2, gaze_of(1, 1.4), {}  # a slot is used twice
     for device in ("cpu", "cuda"):
         streamd.set_device(device)
         errors = [each["fit_error_deg"] for each in streamd.saccades(streamd.ArraySource(gaze))]

@@ -11,15 +11,12 @@ from numba import cuda
 
 from streamd.arrays import Floats
 from streamd.compiling import named_for_its_sources
-from streamd.plant.kernel import LANES, WORKSPACE
 from streamd.plant.lanes import RESULT_WIDTH, Tasks
-from streamd.plant.threads import TASK, fit_in_threads
-from streamd.segmenter.movement import MOVEMENT
+from streamd.plant.threads import TASK, fit_in_threads, pack
 
-CHUNK = 1 << 15  # tasks; two chunks in flight fill an H100, and take 650 MB of its memory
-
-_MOVEMENT_BYTES = np.dtype((np.void, MOVEMENT.itemsize))  # NumPy copies a structured type field by field
-
+CHUNK = 1 << 14  # tasks
+SLOTS = 8  # chunks in flight: a thousand threads for each of an H100's multiprocessors
+_BLOCK = 64  # threads
 
 _kernel = cuda.jit(cache=True)(named_for_its_sources(fit_in_threads))
 
@@ -35,19 +32,16 @@ class _Slot:
             cupy.empty(self._tasks.shape, np.uint8),
             cupy.empty(self._results.shape, np.float32),
         )
-        self._workspaces = _viewed(cupy.empty(-(-CHUNK // LANES) * WORKSPACE.itemsize, np.uint8), WORKSPACE)
         self._destination: Floats = np.empty((0, RESULT_WIDTH), np.float32)
 
     def start(self, tasks: Tasks, chunk: slice, results: Floats) -> None:
         self._destination = results[chunk]
         count = len(self._destination)
         staged, sent = self._tasks[: count * TASK.itemsize], self._device_tasks[: count * TASK.itemsize]
-        records = staged.view(TASK)
-        records["saccade"].view(_MOVEMENT_BYTES)[:] = tasks.movements.view(_MOVEMENT_BYTES)[tasks.rows[chunk]]
-        records["axis"], records["prior"] = tasks.axes[chunk], tasks.priors[chunk]
+        pack(staged.view(TASK), tasks.movements, tasks.rows[chunk], tasks.axes[chunk], tasks.priors[chunk])
         sent.set(staged, self._stream)
-        launch = _kernel[-(-count // LANES), LANES, cuda.external_stream(self._stream.ptr)]
-        launch(self._workspaces, _viewed(sent, TASK), _viewed(self._device_results, np.dtype(np.float32)))
+        launch = _kernel[-(-count // _BLOCK), _BLOCK, cuda.external_stream(self._stream.ptr)]
+        launch(_viewed(sent, TASK), _viewed(self._device_results, np.dtype(np.float32)))
         self._device_results[:count].get(self._stream, out=self._results[:count], blocking=False)
 
     def finish(self) -> None:
@@ -61,19 +55,19 @@ def _viewed(array: Any, dtype: np.dtype[Any]) -> Any:
 
 
 class Gpu:
-    """While one chunk is fitted, the next is packed and sent."""
+    """While some chunks are fitted, the next is packed and sent."""
 
     def __init__(self) -> None:
         cupy.cuda.runtime.getDeviceCount()  # raises the driver's own reason if there is none
         warnings.filterwarnings("ignore", "Grid size .* will likely result in GPU under-utilization")
-        self._slots, self._lock = [_Slot(), _Slot()], threading.Lock()
+        self._slots, self._lock = [_Slot() for _ in range(SLOTS)], threading.Lock()
 
     def __call__(self, tasks: Tasks) -> Floats:
         results = np.empty((len(tasks.rows), RESULT_WIDTH), np.float32)
         with self._lock:
             for number, first in enumerate(range(0, len(results), CHUNK)):
-                self._slots[number % 2].finish()
-                self._slots[number % 2].start(tasks, slice(first, first + CHUNK), results)
+                self._slots[number % SLOTS].finish()
+                self._slots[number % SLOTS].start(tasks, slice(first, first + CHUNK), results)
             for slot in self._slots:
                 slot.finish()
         return results

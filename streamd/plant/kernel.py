@@ -5,8 +5,7 @@ the log parameters. Lanes are separate saccades and always the innermost loop. T
 fixed and choices are selects, so no lane affects another, and a fit does not depend on its batch.
 
 All data sits in one record (`WORKSPACE`). Its fields have constant shapes and offsets, so the compiler
-can see that they do not overlap, which is what lets it vectorise. On a GPU, neighbouring threads
-take neighbouring lanes of the same record, so that their memory accesses coalesce.
+can see that they do not overlap, which is what lets it vectorise. On a GPU, each thread has a record of one lane.
 """
 
 import math
@@ -31,12 +30,14 @@ _SIXTEENTH, _THIRD = map(np.float32, [1 / 16, 1 / 3])
 _BLOCK = 8  # steps taken between updates of the normal equations; divides MAX_STEPS
 
 
-_SHAPES = {
-    # In. Steps of zero weight do not count, so they pad short saccades and skip missing samples.
+INPUT_SHAPES = {
+    # Steps of zero weight do not count, so they pad short saccades and skip missing samples.
     "observed_deg": (MAX_STEPS,),
     "weight": (MAX_STEPS,),  # 1 / deg: the error that costs as much as a factor of e in a parameter
     "landing_deg": (),
     "prior": (PARAMETERS,),
+}
+SHAPES = INPUT_SHAPES | {
     # Out.
     "log_ratio": (PARAMETERS,),  # of the best parameters to the prior's
     "absolute_error": (),  # weighted and summed
@@ -57,7 +58,13 @@ _SHAPES = {
     "motion": (_VARIANTS, len(Motion._fields)),
     "column": (_VARIANTS, _BLOCK),
 }
-WORKSPACE = np.dtype([(name, "f4", (*shape, LANES)) for name, shape in _SHAPES.items()])
+
+
+def in_lanes(shapes: dict[str, tuple[int, ...]], lanes: int) -> np.dtype[np.void]:
+    return np.dtype([(name, "f4", (*shape, lanes)) for name, shape in shapes.items()], align=True)
+
+
+WORKSPACE = in_lanes(SHAPES, LANES)
 
 
 @inlined

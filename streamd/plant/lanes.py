@@ -42,12 +42,16 @@ def load_lane(work: Row, lane: int, saccade: Row, axis: int, prior: Floats) -> i
             saccade.trace_deg[axis, rest + step + 1] - saccade.trace_deg[axis, rest]
         )
         work.weight[step, lane] = weight if saccade.sampled[rest + step + 1] else 0.0
-    for step in range(steps, MAX_STEPS):
-        work.observed_deg[step, lane] = work.weight[step, lane] = 0.0
     work.landing_deg[lane] = work.observed_deg[steps - 1, lane]
     for parameter in range(PARAMETERS):
         work.prior[parameter, lane] = prior[parameter]
     return steps
+
+
+@inlined
+def pad_lane(work: Row, lane: int, steps: int) -> None:
+    for step in range(steps, MAX_STEPS):
+        work.observed_deg[step, lane] = work.weight[step, lane] = 0.0
 
 
 @inlined
@@ -77,7 +81,9 @@ def _fit_blocks(workspaces: Rows, movements: Rows, rows: Rows, axes: Rows, prior
         lanes = filled if filled == 1 else -(-filled // _VECTOR) * _VECTOR
         for lane in range(lanes):
             task = first + min(lane, filled - 1)  # spare lanes repeat the last saccade
-            steps = max(steps, load_lane(work, lane, movements[rows[task]], axes[task], priors[task]))
+            loaded = load_lane(work, lane, movements[rows[task]], axes[task], priors[task])
+            pad_lane(work, lane, loaded)
+            steps = max(steps, loaded)
         fit_lanes(work, range(np.uint64(lanes)), steps)  # unsigned, so that no index is checked for wrapping
         for lane in range(filled):
             unload_lane(work, lane, steps, results[first + lane])
