@@ -12,6 +12,7 @@ from pathlib import Path
 
 import numpy as np
 from common import COMMAND, CORES, on_cores
+from websockets.sync.client import connect
 
 import streamd
 from streamd.sources.liblsl import load_pylsl, loopback_settings
@@ -27,8 +28,24 @@ def hundred_streams(recordings, folder):
     return _measure(recordings, folder, streams=100, chunk=10)
 
 
+def with_pages(recordings, folder):
+    """The console shares the daemon's core. One page reads everything, and one has stopped reading."""
+    with on_cores(CORES[:1]):
+        console = streamd.Console(f"ipc://{folder}/events", store=folder)
+    origin, address = console.address.rsplit("/", 2)[0], f"ws{console.address.removeprefix('http')}socket"
+    with (
+        console,
+        connect(address, origin=origin, max_queue=None) as page,
+        connect(address, origin=origin, close_timeout=0, ping_interval=None) as stuck,
+    ):
+        for each in (page, stuck):
+            each.send('{"do": "watch", "stream": "lsl:0"}')
+        yield from one_stream(recordings, folder)
+
+
 def _gaze(recordings, number):
-    return streamd.read_recording(recordings[number % len(recordings)].path)[: 1000 * _SECONDS]
+    """Never the first, which is enrolled."""
+    return streamd.read_recording(recordings[1 + number % (len(recordings) - 1)].path)[: 1000 * _SECONDS]
 
 
 def _send(recordings, streams, chunk, results):

@@ -23,6 +23,7 @@ SECTIONS = {
     "pareto": kernels.pareto,
     "pipeline": commands.pipeline,
     "latency": live.one_stream,
+    "console": live.with_pages,
     "streams": live.hundred_streams,
     "gallery": gallery.hundred_thousand,
     "readers": readers.readers,

@@ -31,7 +31,7 @@ def enroll(
         raise StreamdError(f"There is nothing to enrol {name!r} from. Give a recording, or a live source.")
     people, loaded = {checked_name(name): sources}, load_model(model)
     if any(map(is_live, sources)):
-        from streamd.daemon.warmup import warm_up
+        from streamd.pipeline.warmup import warm_up
 
         warm_up(loaded)
     with Store(store) as opened:

@@ -8,13 +8,13 @@ import numpy as np
 
 from streamd.api.live import for_a_while, no_data
 from streamd.arrays import Floats
-from streamd.daemon.warmup import warm_up
 from streamd.decision.rules import SMALLEST_COHORT
 from streamd.matcher.cohort import ALIKE_WITHIN, unfamiliarity
 from streamd.matcher.evidence import NOISE
 from streamd.matcher.model import ModelLike, load_model
 from streamd.pipeline.core import Pipeline
 from streamd.pipeline.tally import Tally
+from streamd.pipeline.warmup import warm_up
 from streamd.sources.base import PAUSE, Interruption
 from streamd.sources.options import NO_OPTIONS, SourceOptions
 from streamd.sources.registry import SourceLike, is_live, open_any

@@ -2,7 +2,6 @@
 
 import math
 import threading
-import time
 from collections.abc import Callable, Collection, Generator, Iterator, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import replace
@@ -14,7 +13,7 @@ from urllib.parse import quote
 from streamd.bus.control import ControlServer
 from streamd.bus.endpoint import default_endpoint
 from streamd.bus.keys import PathLike
-from streamd.bus.publisher import JOINING_S, Publisher
+from streamd.bus.publisher import Publisher
 from streamd.daemon.arrivals import Arrivals, StreamSettings
 from streamd.daemon.auditor import Auditor
 from streamd.daemon.challenges import Challenges
@@ -23,12 +22,12 @@ from streamd.daemon.requests import Requests
 from streamd.daemon.roster import Roster
 from streamd.daemon.systemd import Watchdog
 from streamd.daemon.unpaced import rush
-from streamd.daemon.warmup import warm_up
 from streamd.decision.rules import FALSE_ACCEPT_RATE, rules_for
 from streamd.enrolment.templates import load_gallery
 from streamd.errors import StreamdError, make_writable
 from streamd.events import TYPES, Event, check_types
 from streamd.matcher.model import ModelLike, load_model
+from streamd.pipeline.warmup import warm_up
 from streamd.pipeline.watcher import WatchSettings
 from streamd.sources.options import NO_OPTIONS, SourceOptions
 from streamd.sources.recorder import Recorder
@@ -80,6 +79,7 @@ def run(
             from streamd.daemon.metrics import Metrics
 
             services.append(stack.enter_context(closing(Metrics(metrics))))
+        publisher.let_subscribers_join()
         arrivals.open()
         return _start(stack, Daemon(roster, settings, publisher, arrivals, recording, services), types, stop)
 
@@ -110,6 +110,8 @@ def replay(
             return rush(wanted, load_gallery(enrolments, load_model(model)), settings, stop)
         publisher = stack.enter_context(closing(Publisher(publish, keys))) if publish else None
         roster, arrivals = _prepare(stack, enrolments, model, wanted, speed, guarded=False)
+        if publisher:
+            publisher.let_subscribers_join()
         arrivals.open()
         return _start(stack, Daemon(roster, settings, publisher, arrivals, None, ()), types, stop)
 
@@ -131,10 +133,8 @@ def _prepare(
     stack: ExitStack, store: Store, model: ModelLike, wanted: list[StreamSettings], speed: float, guarded: bool
 ) -> tuple[Roster, Arrivals]:
     """All that is slow, before any stream is opened."""
-    joined_at = time.monotonic() + JOINING_S
     roster = stack.enter_context(Roster(store, load_model(model), {each.user for each in wanted}, guarded))
     warm_up(roster.model)
-    time.sleep(max(joined_at - time.monotonic(), 0))
     return roster, stack.enter_context(closing(Arrivals(wanted, speed)))
 
 

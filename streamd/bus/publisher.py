@@ -11,7 +11,7 @@ from streamd.bus.keys import Keys, PathLike
 from streamd.bus.server import bind
 from streamd.events import Event
 
-JOINING_S = 0.3  # subscribers that were waiting retry every 100 ms, and miss whatever is sent before
+_JOINING_S = 0.3  # subscribers that were waiting retry every 100 ms, and miss whatever is sent before
 _QUEUED_EVENTS = 10_000  # per subscriber; a slower one loses events, and never delays the daemon
 
 
@@ -26,6 +26,10 @@ class Publisher:
             )
             self._resources = stack.pop_all()
         self._pack, self.run_id = msgpack.Packer(unicode_errors="replace").pack, secrets.token_hex(8)
+        self._joined_at = time.monotonic() + _JOINING_S
+
+    def let_subscribers_join(self) -> None:
+        time.sleep(max(self._joined_at - time.monotonic(), 0))
 
     def send(self, event: Event) -> None:
         topic = f"{event['type']}.{event['stream']}".encode(errors="replace")

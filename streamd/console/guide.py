@@ -7,11 +7,11 @@ from typing import Protocol
 from streamd.api.enrolments import enroll
 from streamd.api.inspection import inspect
 from streamd.console.settings import Settings
-from streamd.daemon.warmup import warm_up
 from streamd.enrolment.checks import TwoPeopleError
 from streamd.enrolment.gather import ENOUGH_SACCADES, until_enough
 from streamd.errors import StreamdError
 from streamd.matcher.model import load_model
+from streamd.pipeline.warmup import warm_up
 from streamd.sources.array import ArraySource
 from streamd.sources.base import Source
 from streamd.store.database import checked_name

@@ -113,7 +113,8 @@ class Visit:
                 if self._left.is_set() or stream != self._stream:
                     return
                 pieces = [piece for piece in source.waiting() if not isinstance(piece, Interruption)]
-                if len(gaze := np.concatenate([np.empty((0, 3)), *pieces])):
+                gaze = np.concatenate([np.empty((0, 3)), *pieces])
+                if len(gaze := gaze[np.isfinite(gaze[:, 0])]):
                     _, firsts = np.unique(np.floor(gaze[:, 0] * _DRAWN_HZ), return_index=True)
                     self.send("gaze", stream=stream, samples=gaze[firsts].round(3))
                 if polls % 3 == 0:

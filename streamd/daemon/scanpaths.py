@@ -7,7 +7,7 @@ from streamd.arrays import Floats
 from streamd.liveness.repeats import stored_scanpath
 from streamd.store.database import Store
 
-PRELOADED = 50  # people; others are loaded when they first lead, which is sooner than they can be accepted
+PRELOADED = 250  # people; others are loaded when they first lead, which is sooner than they can be accepted
 
 _MOST_KEPT = 2000  # people
 

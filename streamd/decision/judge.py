@@ -51,17 +51,19 @@ class Judge:
     def __init__(self, gallery: Gallery, claim: str | None, rules: Rules) -> None:
         self.claimed, self._rules, self._tests = claim, rules, np.zeros(1, TEST)
         self._test = self._tests[0]
+        # Read for every chunk of every stream, and a view is ten times as quick as a record's field.
+        self._state, self._lease_end_t = self._tests["state"], self._tests["lease_end_t"]
         self._test["score"], self._test["returning"], self._test["break_t"] = math.nan, NOBODY, -math.inf
         self._test["level"] = math.nan
         self._adopt(gallery)
 
     @property
     def accepted(self) -> bool:
-        return bool(self._test["state"] == ACCEPTED)
+        return bool(self._state.item() == ACCEPTED)
 
     @property
     def lease_end_t(self) -> float:
-        return float(self._test["lease_end_t"])
+        return float(self._lease_end_t.item())
 
     @property
     def likeliest(self) -> str | None:

@@ -1,7 +1,6 @@
 """Stands between a stream's judge and its events, and holds back what a recording could have earned."""
 
 import math
-from collections import deque
 from collections.abc import Callable, Iterator
 
 import numpy as np
@@ -10,7 +9,6 @@ from streamd.arrays import Floats, Rows
 from streamd.decision.judge import Judge, Verdict
 from streamd.decision.rules import REASONS
 from streamd.liveness.repeats import COMPARED, DOUBTFUL, REPEATED, coincidence, scanpath_of
-from streamd.segmenter.movement import SACCADE
 
 Scanpaths = Callable[[str], list[Floats] | None]
 """Gives those of a user's enrolled recordings, or None if they are not at hand yet."""
@@ -25,7 +23,7 @@ class Guard:
 
     def __init__(self, judge: Judge, scanpaths: Scanpaths | None, required_s: float | None) -> None:
         self._judge, self._scanpaths, self._required_s = judge, scanpaths, required_s
-        self._latest = deque[Floats](maxlen=COMPARED)
+        self._latest: Floats = np.empty((0, 4))
         self._cleared = scanpaths is None  # whether the gaze that won this acceptance is known to be no repeat
         self._obstacle: str | None = None  # as last told
         self.reset()
@@ -37,7 +35,7 @@ class Guard:
 
     def weigh(self, movements: Rows, evidence: Floats, scores: Floats) -> Iterator[Verdict]:
         """As the judge's, but screened."""
-        judge, times_s = self._judge, np.column_stack([movements["end_s"], movements["t"]])
+        judge, times_s = self._judge, np.array([movements["end_s"], movements["t"]]).T.copy()
         if self._scanpaths is None:
             yield from map(self.screen, judge.weigh(times_s, evidence, scores))
             return
@@ -46,7 +44,7 @@ class Guard:
             yield from map(self.screen, judge.advance(t))
             self._cleared &= judge.accepted
             verdicts = [] if self.refusing(t) else list(judge.weigh(times_s[one], evidence[one], scores[one]))
-            if movements[row]["kind"] == SACCADE and self._repeats(self._scanpaths, movements[one]):
+            if len(saccade := scanpath_of(movements[one])) and self._repeats(self._scanpaths, saccade):
                 verdicts, self._refused_until_t = [], t + _REFUSED_S
                 list(judge.interrupt(t, "gathering_evidence"))
             yield from map(self.screen, verdicts)
@@ -101,11 +99,10 @@ class Guard:
         live = accepted == self._live_user and t < self._live_until_t
         return "liveness_required" if self._required_s and not live else None
 
-    def _repeats(self, scanpaths: Scanpaths, saccade: Rows) -> bool:
-        self._latest.append(scanpath_of(saccade)[0])
+    def _repeats(self, scanpaths: Scanpaths, saccade: Floats) -> bool:
+        self._latest = np.concatenate([self._latest[1 - COMPARED :], saccade])
         if (user := self._judge.likeliest) is None or (stored := scanpaths(user)) is None:
             return False
-        latest = np.array(self._latest)
-        odds = max(coincidence(latest, each) for each in stored)
+        odds = max(coincidence(self._latest, each) for each in stored)
         self._cleared |= odds < DOUBTFUL
         return odds > REPEATED

@@ -19,10 +19,17 @@ _NEAR_S, _NEAR_DEG, _FINEST_DEG = 0.02, 0.3, 0.002
 _MISS = -2.0  # the most that one saccade counts against; a blink or noise may have hidden its twin
 
 
+@kernel
 def scanpath_of(movements: Rows) -> Floats:
     """(saccades, 4): start, displacement in x and y, and the sampling interval."""
-    columns = [movements["start_s"], movements["displacement_deg"], movements["interval_s"]]
-    return np.column_stack(columns).compress(movements["kind"] == SACCADE, axis=0)
+    scanpath, count = np.empty((len(movements), 4)), 0
+    for index in range(len(movements)):
+        each = movements[index]
+        if each.kind == SACCADE:
+            scanpath[count, 0], scanpath[count, 3] = each.start_s, each.interval_s
+            scanpath[count, 1], scanpath[count, 2] = each.displacement_deg[0], each.displacement_deg[1]
+            count += 1
+    return scanpath[:count]
 
 
 def stored_scanpath(samples: Floats) -> Floats:

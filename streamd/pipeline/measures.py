@@ -15,9 +15,10 @@ from streamd.pipeline.core import Batch
 from streamd.pipeline.outbox import Sender
 from streamd.pipeline.saccades import NEW_BLOCK, saccade_records
 from streamd.plant.estimate import RunningPlant
+from streamd.plant.fit import FIT
 from streamd.plant.simulate import beside_its_fit
 from streamd.segmenter.clock import Mark
-from streamd.segmenter.movement import SACCADE
+from streamd.segmenter.movement import MOVEMENT, SACCADE
 
 _QUANTILES = (np.arange(50) + 0.5) / 50
 
@@ -25,7 +26,7 @@ _QUANTILES = (np.arange(50) + 0.5) / 50
 class Measures:
     def __init__(self, sender: Sender) -> None:
         self._sender, self._plant, self._pareto = sender, RunningPlant(), RollingPareto()
-        self._last_fitted: Batch | None = None
+        self._last_fitted: tuple[bytes, bytes] | None = None  # NumPy would copy records field by field
         self._block, self.overrun_samples = 1, 0
 
     def take(self, batch: Batch) -> None:
@@ -46,8 +47,8 @@ class Measures:
         if not len(rows := np.flatnonzero(batch.movements["kind"] == SACCADE)):
             return []
         records = saccade_records(self._sender.stream, batch, self._block, self._sender.origin_s)
-        if fitted := [row for row, record in zip(rows, records, strict=True) if record["opc"]][-1:]:
-            self._last_fitted = Batch(*(column[fitted[0] :][:1].copy() for column in batch))
+        if fitted := [row for row, record in zip(rows.tolist(), records, strict=True) if record["opc"]]:
+            self._last_fitted = batch.movements[fitted[-1] :][:1].tobytes(), batch.fits[fitted[-1] :][:1].tobytes()
         described = zip(records, batch.movements["t"][rows].tolist(), scores[rows].tolist(), strict=True)
         return [{**record, "t": t, "score": finite(score)} for record, t, score in described]
 
@@ -71,7 +72,7 @@ class Measures:
         steps_deg = np.sort(self._pareto.steps_deg)
         quantiles_deg = steps_deg[(_QUANTILES * len(steps_deg)).astype(int)].tolist() if len(steps_deg) else []
         return {
-            "saccade": self._last_fitted and _drawn(self._last_fitted),
+            "saccade": self._last_fitted and _drawn(*self._last_fitted),
             "pareto": {**self._pareto_fit(), "quantiles_deg": quantiles_deg},
         }
 
@@ -79,11 +80,12 @@ class Measures:
         return dict(zip(PARETO.names or (), map(finite, self._pareto.latest.item()), strict=True))
 
 
-def _drawn(fitted: Batch) -> dict[str, Any]:
-    axis, seen_deg, fit_deg = beside_its_fit(fitted.movements[0], fitted.fits[0])
+def _drawn(saccade: bytes, fitted: bytes) -> dict[str, Any]:
+    fit = np.frombuffer(fitted, FIT)[0]
+    axis, seen_deg, fit_deg = beside_its_fit(np.frombuffer(saccade, MOVEMENT)[0], fit)
     return {
         "axis": "vertical" if axis else "horizontal",
         "seen_deg": list(map(finite, seen_deg.tolist())),
         "fit_deg": fit_deg.tolist(),
-        "fit_error_deg": float(fitted.fits["error_deg"][0, axis]),
+        "fit_error_deg": float(fit["error_deg"][axis]),
     }

@@ -75,7 +75,8 @@ export class Chart {
     const known = points.filter((point) => point[1] !== null);
     if (!known.length) return;
     this.line([[-1e3, known[0][1]], ...known], name, 1, [5, 4]);
-    this.pen.textAlign = "left";
+    Object.assign(this.pen, { textAlign: "left", strokeStyle: colour("panel"), lineWidth: 5 }).setLineDash([]);
+    this.pen.strokeText(words, this.box.left + 4, this.y(known[0][1]) - 8);
     this.text(words, this.box.left + 4, this.y(known[0][1]) - 8, name);
   }
 }

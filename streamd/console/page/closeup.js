@@ -50,12 +50,12 @@ export class Closeup {
     const values = this.verdicts.flatMap((each) => [each.score, each.levels.accept]);
     const chart = new Chart(byId("evidence"), [-EVIDENCE_S, 0], span(values, [-8, 10]), " s");
     this.verdicts.forEach((each, index) => chart.band(each.t - now, (this.verdicts[index + 1]?.t ?? now) - now, each.state, 4));
-    chart.level(series((each) => each.levels.accept), "accepted", "accept");
-    chart.level(series((each) => each.levels.reject), "rejected", "reject");
     chart.line(series((each) => each.evidence.pareto), "third");
     chart.line(series((each) => each.evidence.plant), "second");
     chart.line(series((each) => each.score), "total", 3.5);
     chart.line(series((each) => each.evidence.shape), "first");
+    chart.level(series((each) => each.levels.accept), "accepted", "accept");
+    chart.level(series((each) => each.levels.reject), "rejected", "reject");
   }
 
   drawGaze() {
