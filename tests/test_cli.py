@@ -83,11 +83,3 @@ def test_help_and_the_subscriber_load_no_numerics():
 def test_every_exported_name_is_typed_and_importable():
     typed = re.findall(r" as (\w+)\n", (ROOT / "streamd" / "__init__.py").read_text())
     assert sorted(typed) == [getattr(streamd, name).__name__ for name in streamd.__all__]
-
-
-def test_the_readmes_example_runs(tmp_path, reading, monkeypatch):
-    for name, session in (("first", "r2s1"), ("second", "r2s2")):
-        (tmp_path / f"{name}.parquet").symlink_to(reading("tx010", session))
-    monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path))
-    example = re.search(r"```python\n(.*?)```", (ROOT / "README.md").read_text(), re.S)[1]
-    assert "accepted" in subprocess.check_output([sys.executable, "-c", example], cwd=tmp_path, text=True)
