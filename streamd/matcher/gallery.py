@@ -17,6 +17,7 @@ _BUILT_IN_PEOPLE = 10  # how many enrolled people the model's own centre is wort
 _ENOUGH_TO_CENTRE = 10_000
 _FEWEST_TO_CENTRE = 3  # centring two people on their mean would only make them opposites
 _SAME_TASK_WITHIN = 1.5  # saccades to dots average 5 to 9 degrees, and those of reading 2.6 to 4.3
+_OWN_TASK_WITHIN = 1.2  # one person varies less
 _ENOUGH_OTHERS = 200
 _ONE_HOT = np.eye(len(SCORED), dtype=np.float32)
 
@@ -55,7 +56,8 @@ class Gallery:
         """
         evidence, owners, cohorts = self._recordings
         own, sizes_deg = owners == self.positions[user], saccade_size_deg(evidence)
-        alike = (sizes_deg >= sizes_deg[own].max() / _SAME_TASK_WITHIN) & np.isin(cohorts, cohorts[own])
+        least_deg = sizes_deg[own].max() / np.where(own, _OWN_TASK_WITHIN, _SAME_TASK_WITHIN)
+        alike = (sizes_deg >= least_deg) & np.isin(cohorts, cohorts[own])
         rows = [*np.flatnonzero(alike & own), *np.flatnonzero(alike & ~own)[:_ENOUGH_OTHERS]]
         return Gallery(self.model, [(self.users[owners[row]], evidence[row]) for row in rows])
 
