@@ -11,7 +11,7 @@ from playwright.sync_api import expect, sync_playwright
 import streamd
 from streamd.simulation.observer import Observer
 from streamd.simulation.person import Person
-from tests.helpers import daemon_in_thread, require, started
+from tests.helpers import daemon_in_thread, require, started, wait_for
 
 NAME = '<img src=x onerror="document.title=1">'
 STREAM = "<script>desk</script> & co"
@@ -93,9 +93,10 @@ def test_someone_enrols_then_proves_that_they_are_there(browser, dots_cohort, en
         observer.speed = 1
         with started("challenge", "--connect", endpoint, "--json") as asking:
             expect(page.locator("#instruction")).to_be_visible()
-            expect(page.locator("#outcome")).to_have_text(f"Passed: {NAME}")
-            result = json.loads(asking.stdout.read())
+            expect(page.locator("#outcome")).to_be_visible()
+            print(result := json.loads(asking.stdout.read()))
             assert (asking.wait(), result["phase"], result["user"]) == (0, "passed", NAME)
+        expect(page.locator("#outcome")).to_have_text(f"Passed: {NAME}")
         assert 0.15 < result["latency_s"] < 0.5
         page.keyboard.press("Escape")
         expect(page.locator("#state")).to_have_text("accepted")
@@ -134,7 +135,7 @@ def test_the_live_view_draws_each_stream_and_fails_closed(browser, cohort, endpo
             expect(page.locator("#quality")).to_contain_text("1000 Hz")
             blue, orange, violet = [108, 182, 255], [245, 166, 91], [201, 160, 255]
             for canvas, colour in {"#evidence": violet, "#gaze": blue, "#saccade": orange, "#pareto": violet}.items():
-                assert painted(page, canvas, colour) > 10, canvas
+                wait_for(lambda canvas=canvas, colour=colour: painted(page, canvas, colour) > 10)
 
             consent(page, "nobody")
             page.get_by_role("button", name="Close").click()

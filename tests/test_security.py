@@ -155,7 +155,8 @@ def test_someone_enrols_from_the_daemons_stream_and_is_accepted(cohort, endpoint
         assert streamd.enroll("p0", "daemon", store=tmp_path, options=options).saccades >= 150
         assert until_accepted(subscriber)["user"] == "p0"
     logged = [(entry["action"], entry["user"]) for entry in cli_json("audit", "--store", tmp_path)]
-    assert logged[-3:] == [("enrolled", "p0"), ("accepted", "p0"), ("unknown", None)]
+    assert [entry for entry in logged if entry[1] == "p0"][:2] == [("enrolled", "p0"), ("accepted", "p0")]
+    assert logged[-1] == ("unknown", None)
 
 
 def test_garbage_on_the_control_socket_changes_nothing(cohort, endpoint):
