@@ -97,3 +97,8 @@ def check_types(types: Collection[str]) -> None:
 def is_result(event: Event) -> bool:
     """Whether it is a challenge's last."""
     return event.get("phase") in ("passed", "failed")
+
+
+def outcome(event: Event) -> str:
+    """An identity's state, or a challenge's phase, as people read it."""
+    return f"challenge {event['phase']}" if "phase" in event else event["state"]

@@ -11,7 +11,7 @@ import orjson
 
 import streamd
 from streamd.errors import printable
-from streamd.events import Event
+from streamd.events import Event, outcome
 
 Result = TypeVar("Result")
 
@@ -34,8 +34,7 @@ def describe_event(event: Event) -> str:
     start = f"{event['t']:8.2f} s  {printable(event['stream'])}  "
     if "detail" in event:
         score = "" if event["score"] is None else f"  score {event['score']:+.1f}"
-        state = f"challenge {event['phase']}" if "phase" in event else event["state"]
-        return f"{start}{state:8}  {printable(event['user'] or '-')}{score}  {event['detail']}"
+        return f"{start}{outcome(event):8}  {printable(event['user'] or '-')}{score}  {event['detail']}"
     numbers = (
         f"{name} {value:.4g}"
         for name, value in event.items()

@@ -2,7 +2,6 @@
 
 import threading
 from collections.abc import Callable
-from typing import Protocol
 
 from streamd.api.enrolments import enroll
 from streamd.api.inspection import inspect
@@ -22,10 +21,6 @@ _CHECK_S = 5.0
 _MOST_MISSING = 0.5
 
 
-class _Send(Protocol):
-    def __call__(self, kind: str, **fields: object) -> None: ...
-
-
 class _CancelledError(Exception):
     pass
 
@@ -33,7 +28,9 @@ class _CancelledError(Exception):
 class Guide:
     """It runs in a thread, and tells the page each step. Nothing is stored before the last."""
 
-    def __init__(self, settings: Settings, source: Callable[[], Source], name: str, replace: bool, send: _Send) -> None:
+    def __init__(
+        self, settings: Settings, source: Callable[[], Source], name: str, replace: bool, send: Callable[..., None]
+    ) -> None:
         self._settings, self._source, self._send = settings, source, send
         self._name, self._replace = checked_name(name), replace
         self._go_on, self._cancelled = threading.Event(), False

@@ -85,10 +85,10 @@ class Attachment:
 
     def stream_time(self, now: float) -> float:
         """The last sample's time, and that since it came."""
-        return self._stream.clock.t + max(now - self._advanced_at, 0.0)
+        return self._stream.clock.t + self._idle_s(now)
 
     def heartbeat(self, now: float) -> Event:
-        heartbeat = self.watcher.heartbeat(max(now - self._advanced_at, 0.0))
+        heartbeat = self.watcher.heartbeat(self._idle_s(now))
         # Sooner if the lease just sent would run out first, so that subscribers hear of its renewal.
         lease_s = heartbeat["valid_for_s"] if heartbeat["state"] == "accepted" else math.inf
         self.heartbeat_at = now + min(HEARTBEAT_S - TICK_S / 2, lease_s - 0.25)
@@ -111,3 +111,6 @@ class Attachment:
             **verdict,
             **counts,
         }
+
+    def _idle_s(self, now: float) -> float:
+        return max(now - self._advanced_at, 0.0)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from streamd.daemon.attachment import Attachment
 from streamd.errors import StreamdError
-from streamd.events import Event
+from streamd.events import Event, outcome
 from streamd.store.audit import Entry, append
 
 _WRITE_EVERY_S, _MOST_WAITING = 0.5, 10_000
@@ -26,9 +26,8 @@ class Auditor:
         if not self._thread.is_alive():
             raise StreamdError("The audit log's writer has died; its error is above. Start the daemon again.")
         for event in decisions:
-            action = f"challenge {event['phase']}" if "phase" in event else event["state"]
             detail = f"{event['reason']}, {event['origin']}"
-            self._waiting.append(Entry(time.time(), action, event["user"], event["stream"], detail))
+            self._waiting.append(Entry(time.time(), outcome(event), event["user"], event["stream"], detail))
 
     def close(self) -> None:
         self._closing.set()

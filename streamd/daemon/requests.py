@@ -26,11 +26,18 @@ class Requests:
             "pid": os.getpid(),
             "model": roster.model.digest,
         }
+        self._handlers = {
+            "status": self._status,
+            "claim": self._claim,
+            "gaze": self._gaze,
+            "view": self._view,
+            "challenge": self._challenge,
+            "begin": self._begin,
+        }
 
     def tick(self, attachments: list[Attachment], decisions: list[Event]) -> None:
         self._attachments = attachments
-        handlers = (self._status, self._claim, self._gaze, self._view, self._challenge, self._begin)
-        self._server.serve({handler.__name__.lstrip("_"): handler for handler in handlers})
+        self._server.serve(self._handlers)
 
     def _status(self, request: dict[str, Any]) -> dict[str, Any]:
         counts = {"uptime_s": time.monotonic() - self._started_at, "enrolled": len(self._roster.gallery.users)}
